@@ -1,0 +1,1 @@
+//! Load programs for Hailwire and its peers.

@@ -1,0 +1,1 @@
+//! The typed Hailwire client.

@@ -1,0 +1,1 @@
+//! Hailwire's MCP server, web pages, A2A gateway and demo agents.

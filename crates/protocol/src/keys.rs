@@ -1,0 +1,132 @@
+//! Ed25519 identity keys and signatures, and the public half of an encryption key.
+
+use std::fmt;
+
+use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, ParsedPublicKey};
+use curve25519_dalek::edwards::CompressedEdwardsY;
+use zeroize::Zeroizing;
+
+use crate::encoding::{array_from_base64, byte_string, to_base64};
+use crate::{Malformed, Sha256};
+
+byte_string!(
+    PublicKey[32],
+    to_base64,
+    array_from_base64,
+    "An Ed25519 public key: 32 bytes in base64."
+);
+byte_string!(
+    Signature[64],
+    to_base64,
+    array_from_base64,
+    "An Ed25519 signature: 64 bytes in base64."
+);
+byte_string!(
+    EncryptionKey[32],
+    to_base64,
+    array_from_base64,
+    "An X25519 public key: 32 bytes in base64."
+);
+
+impl PublicKey {
+    /// Refuses a key for which others could forge signatures or verifiers could disagree.
+    pub fn check_strength(&self) -> Result<(), Malformed> {
+        let sound = CompressedEdwardsY(self.0).decompress().is_some_and(|point| {
+            point.compress().0 == self.0 && !point.is_small_order() && point.is_torsion_free()
+        });
+        sound.then_some(()).ok_or_else(|| {
+            Malformed("public_key is weak or not an Ed25519 key: generate a new key pair".into())
+        })
+    }
+
+    /// The first 128 bits of the key's SHA-256, grouped for people to compare.
+    pub fn fingerprint(&self) -> String {
+        Sha256::of(self.0).0[..16].chunks(2).map(hex::encode).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Whether this key made `signature` over `message`.
+    pub fn verifies(&self, message: &[u8], signature: &Signature) -> bool {
+        VerifyingKey::from(*self).verifies(message, signature)
+    }
+}
+
+/// A public key prepared for checking many signatures.
+#[derive(Debug)]
+pub struct VerifyingKey(Option<ParsedPublicKey>);
+
+impl From<PublicKey> for VerifyingKey {
+    fn from(key: PublicKey) -> Self {
+        Self(ParsedPublicKey::new(&ED25519, key.0).ok())
+    }
+}
+
+impl VerifyingKey {
+    /// Whether this key made `signature` over `message`, by OpenSSL's rules.
+    pub fn verifies(&self, message: &[u8], signature: &Signature) -> bool {
+        self.0.as_ref().is_some_and(|key| key.verify_sig(message, &signature.0).is_ok())
+    }
+}
+
+/// An Ed25519 private key.
+pub struct SigningKey {
+    seed: Zeroizing<[u8; 32]>,
+    pair: Ed25519KeyPair,
+}
+
+impl SigningKey {
+    /// A new random key.
+    pub fn generate() -> Self {
+        Self::from_seed(rand::random())
+    }
+
+    /// The key with this RFC 8032 seed.
+    pub fn from_seed(seed: [u8; 32]) -> Self {
+        let pair = Ed25519KeyPair::from_seed_unchecked(&seed).expect("any 32 bytes are a seed");
+        Self { seed: Zeroizing::new(seed), pair }
+    }
+
+    /// The secret from which the key can be made again.
+    pub fn seed(&self) -> &[u8; 32] {
+        &self.seed
+    }
+
+    /// The public half.
+    pub fn public_key(&self) -> PublicKey {
+        PublicKey(self.pair.public_key().as_ref().try_into().expect("Ed25519 keys have 32 bytes"))
+    }
+
+    /// Signs `message`.
+    pub fn sign(&self, message: &[u8]) -> Signature {
+        let signature = self.pair.sign(message);
+        Signature(signature.as_ref().try_into().expect("Ed25519 signatures have 64 bytes"))
+    }
+}
+
+impl Clone for SigningKey {
+    fn clone(&self) -> Self {
+        Self::from_seed(*self.seed)
+    }
+}
+
+impl fmt::Debug for SigningKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SigningKey({})", self.public_key())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use curve25519_dalek::constants::{ED25519_BASEPOINT_POINT, EIGHT_TORSION};
+
+    use super::*;
+
+    #[test]
+    fn keys_of_small_or_mixed_order_are_weak() {
+        let mixed = ED25519_BASEPOINT_POINT + EIGHT_TORSION[1];
+        for point in EIGHT_TORSION.iter().chain([&mixed]) {
+            assert!(PublicKey(point.compress().0).check_strength().is_err());
+        }
+        assert!(PublicKey([0xff; 32]).check_strength().is_err());
+        assert_eq!(SigningKey::generate().public_key().check_strength(), Ok(()));
+    }
+}

@@ -1,0 +1,1 @@
+//! Hailwire's rules and the HTTP API over them.

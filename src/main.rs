@@ -1,0 +1,3 @@
+//! The `hailwire` command.
+
+fn main() {}
