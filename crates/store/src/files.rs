@@ -1,6 +1,7 @@
-//! The records of files. Their bytes are in an object store, and never outlive the record.
+//! The records of files. Their bytes are kept apart, and never outlive the record.
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use hailwire_protocol::{FileId, MessageId, Sha256, Timestamp};
 
 use crate::{AgentId, Result, RoomKey};
@@ -66,4 +67,17 @@ pub trait Files {
 
     /// Removes the records of files whose bytes are gone.
     async fn forget_files(&self, ids: Vec<FileId>) -> Result<()>;
+}
+
+/// A database that can hold files' bytes too, so that its nodes need no other shared storage.
+#[async_trait]
+pub trait FileChunks: Send + Sync + 'static {
+    /// Stores one piece of a file. Pieces are numbered from 0.
+    async fn put_chunk(&self, id: FileId, index: u32, bytes: Bytes) -> Result<()>;
+
+    /// One piece of a file, or `None` past the last.
+    async fn chunk(&self, id: FileId, index: u32) -> Result<Option<Bytes>>;
+
+    /// Removes every piece of a file.
+    async fn delete_chunks(&self, id: FileId) -> Result<()>;
 }

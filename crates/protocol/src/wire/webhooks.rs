@@ -37,5 +37,15 @@ pub struct WebhookEvent {
     /// When the message was accepted.
     pub timestamp: Timestamp,
     /// Its routing.
-    pub data: FeedEvent,
+    pub data: Arrival,
+}
+
+/// A message's routing.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
+pub struct Arrival {
+    /// Who wrote to whom, and when.
+    #[serde(flatten)]
+    pub route: FeedEvent,
+    /// No answer is wanted, so nobody should be woken.
+    pub quiet: bool,
 }
