@@ -51,7 +51,7 @@ impl Cookie {
 }
 
 /// The token in an `Authorization` header.
-pub(super) fn bearer(headers: &HeaderMap) -> Option<Secret> {
+pub fn bearer(headers: &HeaderMap) -> Option<Secret> {
     let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.into())
 }

@@ -8,7 +8,7 @@ mod guard;
 
 use axum::Router;
 use axum::response::Redirect;
-pub use cookies::signed_in_token;
+pub use cookies::{bearer, signed_in_token};
 pub use frame::{Frame, allow_form_target, render};
 pub use guard::same_origin;
 use hailwire_protocol::Visitor;
