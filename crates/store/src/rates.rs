@@ -27,6 +27,12 @@ pub enum Subject {
     Network(IpAddr),
 }
 
+impl From<AgentId> for Subject {
+    fn from(agent: AgentId) -> Self {
+        Self::Agent(agent)
+    }
+}
+
 impl From<IpAddr> for Subject {
     fn from(address: IpAddr) -> Self {
         Self::Network(match address.to_canonical() {

@@ -62,13 +62,20 @@ impl From<crate::MessageId> for Whole {
     }
 }
 
-impl<'de> Deserialize<'de> for Whole {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let digits = String::deserialize(input)?;
+impl std::str::FromStr for Whole {
+    type Err = Malformed;
+
+    fn from_str(digits: &str) -> Result<Self, Malformed> {
         if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) {
-            return Err(de::Error::custom(Malformed::not(&digits, "a whole number, 0 or more")));
+            return Err(Malformed::not(digits, "a whole number, 0 or more"));
         }
         Ok(Self(digits.parse().unwrap_or(i64::MAX).unsigned_abs()))
+    }
+}
+
+impl<'de> Deserialize<'de> for Whole {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        String::deserialize(input)?.parse().map_err(de::Error::custom)
     }
 }
 

@@ -1,0 +1,55 @@
+//! What the relay does by itself: erasing what has expired, and watching the disk.
+
+use std::time::Duration;
+
+use crate::Relay;
+use crate::refusal::Result;
+
+/// Expired mail must be gone within a minute, with time to spare for a slow sweep.
+const SWEEP_GAP: Duration = Duration::from_secs(10);
+/// Between measurements the relay counts what it writes, so this only has to notice other writers.
+const DISK_GAP: Duration = Duration::from_secs(1);
+/// Files are deleted and forgotten this many at a time.
+const FILES_AT_ONCE: usize = 256;
+
+impl Relay {
+    pub(crate) fn start_housekeeping(&self) {
+        self.measure_disk();
+        self.repeat(DISK_GAP, |relay| async move { relay.measure_disk() });
+        self.repeat(SWEEP_GAP, |relay| async move { relay.sweep().await });
+    }
+
+    /// Runs `chore` now and after every `gap` of real time, until the relay stops.
+    pub(crate) fn repeat<F>(&self, gap: Duration, chore: fn(Self) -> F)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let relay = self.clone();
+        self.spawn(async move {
+            loop {
+                chore(relay.clone()).await;
+                tokio::time::sleep(gap).await;
+            }
+        });
+    }
+
+    /// Erases everything that has expired. A failure is logged, and left to the next sweep.
+    pub async fn sweep(&self) {
+        if let Err(cause) = self.store.sweep(self.now()).await {
+            tracing::error!(%cause, "could not erase expired data");
+        }
+        if self.sweep_files().await.is_err() {
+            tracing::error!("could not erase expired files");
+        }
+    }
+
+    async fn sweep_files(&self) -> Result<()> {
+        loop {
+            let expired = self.store.expired_files(FILES_AT_ONCE, self.now()).await?;
+            if expired.is_empty() {
+                return Ok(());
+            }
+            self.erase_files(expired).await?;
+        }
+    }
+}
