@@ -14,6 +14,7 @@ mod rates;
 mod rooms;
 mod search;
 mod sending;
+mod sqlite;
 mod upkeep;
 
 pub use agents::*;
@@ -25,6 +26,7 @@ pub use rates::*;
 pub use rooms::*;
 pub use search::*;
 pub use sending::*;
+pub use sqlite::{Pace, SqliteStore};
 pub use upkeep::*;
 
 /// Everything that a relay keeps.
