@@ -1,3 +1,10 @@
 //! The `hailwire` command.
 
-fn main() {}
+use std::process::ExitCode;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    hailwire::run(std::env::args_os().collect())
+}

@@ -1,0 +1,8 @@
+//! The `hailwire` command as a library: options, commands and wiring. The rules are in the crates
+//! that it joins.
+
+mod cli;
+mod data_folder;
+pub mod serve;
+
+pub use cli::run;
