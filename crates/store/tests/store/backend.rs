@@ -1,0 +1,41 @@
+//! The stores on which every story of `behaviour` is told.
+
+use std::sync::Arc;
+
+use hailwire_store::{Pace, SqliteStore, Store};
+use tempfile::TempDir;
+
+use crate::world::World;
+
+/// Indexes on disk after every few messages, so that small stories cross the watermark.
+pub const HURRIED: Pace = Pace { stretch: 3, slice: 2 };
+
+/// An empty place for a store, which lasts as long as this does.
+#[derive(Debug)]
+pub enum Backend {
+    Sqlite(TempDir, Pace),
+}
+
+impl Backend {
+    async fn all() -> Vec<Self> {
+        let sqlite = |pace| Self::Sqlite(TempDir::new().unwrap(), pace);
+        vec![sqlite(Pace::default()), sqlite(HURRIED)]
+    }
+
+    pub async fn open(&self) -> Arc<dyn Store> {
+        match self {
+            Self::Sqlite(dir, pace) => {
+                Arc::new(SqliteStore::open_paced(dir.path(), *pace).unwrap())
+            }
+        }
+    }
+}
+
+pub async fn on_every_store(story: impl AsyncFn(&mut World)) {
+    for backend in Backend::all().await {
+        println!("on {backend:?}");
+        let mut world = World::on(backend).await;
+        story(&mut world).await;
+        world.store.close().await;
+    }
+}
