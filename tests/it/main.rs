@@ -1,0 +1,4 @@
+//! End-to-end tests, in one binary so that it is linked once. Each drives a real relay over HTTP.
+#![cfg(test)]
+
+pub mod support;
