@@ -1,1 +1,0 @@
-//! Load programs for Hailwire and its peers.

@@ -1,0 +1,87 @@
+//! A closed loop: each client waits for its answer before it asks again.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use futures_util::future::try_join_all;
+use rand::distr::{Alphanumeric, SampleString};
+
+use crate::server::Server;
+
+pub const CLIENTS: usize = 64;
+/// The agents, subjects or topics that messages are spread over.
+pub const RECIPIENTS: usize = 2000;
+pub const PAYLOAD_BYTES: usize = 1024;
+
+/// Random text of `bytes` bytes that needs no escaping.
+pub fn text(bytes: usize) -> String {
+    Alphanumeric.sample_string(&mut rand::rng(), bytes)
+}
+
+/// When a load ends.
+#[derive(Clone, Copy)]
+pub enum Extent {
+    Time(Duration),
+    /// After this many steps, and those then under way.
+    Steps(usize),
+}
+
+/// How long each of several things took.
+pub struct Times(Vec<Duration>);
+
+impl FromIterator<Duration> for Times {
+    fn from_iter<I: IntoIterator<Item = Duration>>(times: I) -> Self {
+        let mut times = Vec::from_iter(times);
+        times.sort_unstable();
+        Self(times)
+    }
+}
+
+impl Times {
+    pub fn percentile(&self, percent: usize) -> Duration {
+        self.0[(self.0.len() - 1) * percent / 100]
+    }
+}
+
+pub struct Measured {
+    /// Steps a second.
+    pub rate: f64,
+    pub times: Times,
+    /// The server's CPU time for one step.
+    pub cpu: Duration,
+}
+
+/// Has every client repeat `step`. Any failure ends the run, so no refusal is counted as work.
+pub async fn drive<C>(
+    server: &Server,
+    clients: &mut [C],
+    extent: Extent,
+    step: impl AsyncFn(&mut C) -> Result<()>,
+) -> Result<Measured> {
+    let (cpu_before, began, times) = (server.cpu_time()?, Instant::now(), RefCell::new(Vec::new()));
+    let goes_on = || match extent {
+        Extent::Time(length) => began.elapsed() < length,
+        Extent::Steps(count) => times.borrow().len() < count,
+    };
+    let repeat = async |client: &mut C| {
+        while goes_on() {
+            let asked = Instant::now();
+            step(client).await?;
+            times.borrow_mut().push(asked.elapsed());
+        }
+        anyhow::Ok(())
+    };
+    try_join_all(clients.iter_mut().map(repeat)).await?;
+    let (times, seconds) = (times.into_inner(), began.elapsed().as_secs_f64());
+    Ok(Measured {
+        rate: times.len() as f64 / seconds,
+        cpu: (server.cpu_time()? - cpu_before) / u32::try_from(times.len())?,
+        times: times.into_iter().collect(),
+    })
+}
+
+/// Makes [`CLIENTS`] clients.
+pub async fn clients<C>(connect: impl AsyncFn() -> Result<C>) -> Result<Vec<C>> {
+    try_join_all((0..CLIENTS).map(|_| connect())).await
+}

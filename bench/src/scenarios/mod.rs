@@ -1,0 +1,34 @@
+//! What can be measured. Each scenario prints one table.
+
+mod growth;
+mod parked;
+mod rates;
+mod wake;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use crate::Settings;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Scenario {
+    /// Sends and room payloads a second, beside the peers
+    Rates,
+    /// The time from a send to its waiting recipient
+    Wake,
+    /// The memory of an idle relay and of a parked wait
+    Parked,
+    /// Sends, reads, memory, start and expiry as the store grows
+    Growth,
+}
+
+impl Scenario {
+    pub async fn run(self, settings: &Settings) -> Result<()> {
+        match self {
+            Self::Rates => rates::run(settings).await,
+            Self::Wake => wake::run(settings).await,
+            Self::Parked => parked::run(settings).await,
+            Self::Growth => growth::run(settings).await,
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Sends and room payloads a second, beside the peers and beside one signature check.
+
+use std::hint::black_box;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use hailwire_protocol::wire::{Custody, Joined, Opened, Payloads};
+use hailwire_protocol::{SigningKey, VerifyingKey};
+
+use crate::fleet::Fleet;
+use crate::http::{self, Http, bearing};
+use crate::load::{self, Measured, PAYLOAD_BYTES, RECIPIENTS};
+use crate::peers::{nats, nchan, ntfy, valkey};
+use crate::server::Server;
+use crate::table::{self, micros, millis};
+use crate::{Settings, relay};
+
+pub async fn run(settings: &Settings) -> Result<()> {
+    let extent = settings.extent();
+    let mut synced_nats = None;
+    if let Some(peers) = &settings.peers {
+        synced_nats = Some(nats::measure(peers, true, extent).await?);
+    }
+    let columns =
+        ["server", "synced", "signatures", "a second", "× NATS", "p50 ms", "p99 ms", "CPU µs"];
+    table::heading("Rates", &columns);
+    let show = |[server, synced, signatures]: [&str; 3], measured: &Measured| {
+        let ratio = synced_nats.as_ref().map(|nats| format!("{:.1}", measured.rate / nats.rate));
+        let [p50, p99] = [50, 99].map(|percent| millis(measured.times.percentile(percent)));
+        let rate = format!("{:.0}", measured.rate);
+        table::row(&[
+            server,
+            synced,
+            signatures,
+            &rate,
+            &ratio.unwrap_or_default(),
+            &p50,
+            &p99,
+            &micros(measured.cpu),
+        ]);
+    };
+
+    let (check_before, signed) = (signature_check(), sends(settings, Custody::Agent).await?);
+    let check = (check_before + signature_check()) / 2;
+    show(["Hailwire, signed sends", "yes", "checks"], &signed);
+    show(["Hailwire, relay-held sends", "yes", "makes"], &sends(settings, Custody::Relay).await?);
+    show(
+        ["Hailwire, room payloads sent, received and acknowledged", "yes, twice", "no"],
+        &rooms(settings).await?,
+    );
+    if let Some((peers, synced_nats)) = settings.peers.as_deref().zip(synced_nats.as_ref()) {
+        show(["NATS JetStream, `sync_interval: always`", "yes", "no"], synced_nats);
+        show(["ntfy, `synchronous=FULL`", "yes", "no"], &ntfy::measure(peers, extent).await?);
+        show(
+            ["Valkey `XADD`, `appendfsync always`", "yes", "no"],
+            &valkey::measure(peers, extent).await?,
+        );
+        show(["NATS JetStream, default", "no", "no"], &nats::measure(peers, false, extent).await?);
+        show(
+            ["nchan, published and fetched", "no: memory only", "no"],
+            &nchan::measure(peers, extent).await?,
+        );
+    }
+    let checks = signed.cpu.div_duration_f64(check);
+    println!(
+        "\nOne Ed25519 verification takes {} µs, so a signed send costs {checks:.2} of them.",
+        micros(check)
+    );
+    Ok(())
+}
+
+/// The time of one verification by aws-lc, of a text as long as a signature base.
+fn signature_check() -> Duration {
+    const CHECKS: u32 = 10_000;
+    let (key, base) = (SigningKey::generate(), load::text(260));
+    let (signature, key) = (key.sign(base.as_bytes()), VerifyingKey::from(key.public_key()));
+    let began = Instant::now();
+    assert!((0..CHECKS).all(|_| key.verifies(black_box(base.as_bytes()), &signature)));
+    began.elapsed() / CHECKS
+}
+
+async fn sends(settings: &Settings, custody: Custody) -> Result<Measured> {
+    let server = relay::start(settings, &[]).await?;
+    Fleet::plain(&server, RECIPIENTS, custody).await?.chatter(&server, settings.extent()).await
+}
+
+async fn rooms(settings: &Settings) -> Result<Measured> {
+    let (server, text) = (relay::start(settings, &[]).await?, load::text(PAYLOAD_BYTES));
+    let mut rooms = load::clients(async || Room::open(&server).await).await?;
+    load::drive(&server, &mut rooms, settings.extent(), async |room| room.pass(&text).await).await
+}
+
+/// Both seats of a room, on one connection.
+pub struct Room {
+    http: Http,
+    opened: Opened,
+    joined: Joined,
+}
+
+impl Room {
+    pub async fn open(server: &Server) -> Result<Self> {
+        let mut http = Http::connect(server.address()).await?;
+        let opened: Opened = http.json(http::post("/v1/open", "")?).await?;
+        let joined =
+            http.json(http::post("/v1/join", format!(r#"{{"code":"{}"}}"#, opened.code))?).await?;
+        Ok(Self { http, opened, joined })
+    }
+
+    /// One seat sends `text`, which is ready to stand in JSON; the other receives and acknowledges it.
+    pub async fn pass(&mut self, text: &str) -> Result<()> {
+        let (code, sender, receiver) =
+            (&self.opened.code, self.opened.token.expose(), self.joined.token.expose());
+        let key: u128 = rand::random();
+        let send = format!(r#"{{"code":"{code}","idempotency_key":"{key:032x}","text":"{text}"}}"#);
+        self.http.call(bearing(sender, http::post("/v1/send", send)?)?).await?;
+        let Payloads { messages } = self
+            .http
+            .json(bearing(receiver, http::get(&format!("/v1/recv?code={code}"))?)?)
+            .await?;
+        ensure!(messages.len() == 1, "{} payloads came for one", messages.len());
+        let ack = format!(r#"{{"code":"{code}","ids":["{}"]}}"#, messages[0].id);
+        self.http.call(bearing(receiver, http::post("/v1/ack", ack)?)?).await.map(drop)
+    }
+}
