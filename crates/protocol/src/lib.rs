@@ -14,6 +14,7 @@ pub mod parse;
 pub mod proof;
 mod relay_url;
 mod room_code;
+pub mod seal;
 mod secret;
 pub mod signing;
 mod time;

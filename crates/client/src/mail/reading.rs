@@ -1,0 +1,95 @@
+//! Lists of mail, single messages and acknowledgements.
+
+use std::time::Duration;
+
+use hailwire_protocol::MessageId;
+use hailwire_protocol::wire::{
+    Acknowledged, Acknowledgement, InboxQuery, Message, Messages, PageQuery, Whole,
+};
+
+use super::opening::Role;
+use crate::{Client, Error, Mail, Page, Result};
+
+/// The `limit` that asks for as much as a relay gives at once.
+pub(crate) const FULL_PAGE: Option<Whole> = Some(Whole(Whole::LONGEST_PAGE as u64));
+
+impl Client {
+    /// A page of the inbox: newest first, or with `after_id` oldest first. Reading changes nothing.
+    pub async fn inbox(&self, query: InboxQuery) -> Result<Page> {
+        let page = self.raw_inbox(InboxQuery { proof: Some(true), ..query }).await?;
+        self.open_page(page, Role::Recipient).await
+    }
+
+    /// Up to `limit` unacknowledged messages, oldest first.
+    pub async fn unread(&self, limit: usize) -> Result<Page> {
+        let mut unread = Page { messages: Vec::new(), has_more: true };
+        while unread.has_more && unread.messages.len() < limit {
+            let query = InboxQuery {
+                limit: Some(Whole((limit - unread.messages.len()) as u64)),
+                after_id: Some(unread.messages.last().map_or(Whole(0), |last| last.id.into())),
+                unread: Some(true),
+                ..InboxQuery::default()
+            };
+            let page = self.inbox(query).await?;
+            unread.has_more = page.has_more && !page.messages.is_empty();
+            unread.messages.extend(page.messages);
+        }
+        Ok(unread)
+    }
+
+    /// A page of sent mail, in the inbox's order. `acked_at` is the receipt.
+    pub async fn outbox(&self, query: PageQuery) -> Result<Page> {
+        self.open_page(self.raw_page("/v1/outbox", query).await?, Role::Sender).await
+    }
+
+    /// A page of the thread that `id` began, oldest first.
+    pub async fn thread(&self, id: MessageId, query: PageQuery) -> Result<Page> {
+        self.open_page(self.raw_page(&format!("/v1/threads/{id}"), query).await?, Role::Either)
+            .await
+    }
+
+    /// One message that the agent sent or received.
+    pub async fn message(&self, id: MessageId) -> Result<Mail> {
+        let message: Message = self.get(format!("/v1/messages/{id}")).read().await?;
+        if message.id != id {
+            return Err(Error::Untrusted(format!(
+                "asked for {id}, the relay showed {}",
+                message.id
+            )));
+        }
+        self.open(message, Role::Either).await
+    }
+
+    /// Settles messages, which is the only thing that does. Gives how many were still unsettled.
+    pub async fn ack(&self, ids: &[MessageId]) -> Result<u64> {
+        let mut acked = 0;
+        for ids in ids.chunks(Whole::LONGEST_PAGE) {
+            let request = Acknowledgement { ids: ids.to_vec() };
+            acked += self.post("/v1/inbox/ack", &request).read::<Acknowledged>().await?.acked;
+        }
+        Ok(acked)
+    }
+
+    /// A look that does not wait is made as a page, to which the poll gap does not apply. Several
+    /// processes share an inbox, and none can know when another last looked.
+    pub(super) async fn raw_inbox(&self, mut query: InboxQuery) -> Result<Messages> {
+        query.wait = query.wait.filter(|wait| wait.0 > 0);
+        if query.wait.is_none() {
+            query.before_id.get_or_insert(MessageId(i64::MAX).into());
+        }
+        let wait = Duration::from_millis(query.wait.map_or(0, |wait| wait.0));
+        self.get("/v1/inbox").query(&query).held_for(wait).read().await
+    }
+
+    pub(super) async fn raw_page(&self, path: &str, query: PageQuery) -> Result<Messages> {
+        self.get(path).query(&PageQuery { proof: Some(true), ..query }).read().await
+    }
+
+    pub(super) async fn open_page(&self, page: Messages, role: Role) -> Result<Page> {
+        let mut messages = Vec::with_capacity(page.messages.len());
+        for message in page.messages {
+            messages.push(self.open(message, role).await?);
+        }
+        Ok(Page { messages, has_more: page.has_more })
+    }
+}

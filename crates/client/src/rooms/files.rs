@@ -1,0 +1,64 @@
+//! A file in a room: an upload, and a payload that says where it is.
+
+use hailwire_protocol::seal::{ContentKey, FileSeal};
+use hailwire_protocol::wire::{RoomSent, RoomUploadQuery, Uploaded};
+use hailwire_protocol::{FileId, Sha256};
+use http::Method;
+use serde::{Deserialize, Serialize};
+
+use super::{Room, RoomMessage};
+use crate::files::Remote;
+use crate::{Download, Result, Upload};
+
+/// A file that a payload announces. The payload is this as JSON, so a peer with only `curl` can
+/// read the link.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RoomFile {
+    /// Its id.
+    #[serde(rename = "hailwire_file")]
+    pub id: FileId,
+    /// The sender's name for it.
+    pub name: String,
+    /// Where the sender says it is. The client goes by `id`, and to the room's own relay.
+    pub url: String,
+    /// Its length in bytes.
+    pub size: u64,
+    /// The hash of the uploaded bytes.
+    pub sha256: Sha256,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    seal: Option<FileSeal>,
+}
+
+impl RoomMessage {
+    /// The file that this payload announces, if it does.
+    pub fn file(&self) -> Option<RoomFile> {
+        serde_json::from_str(&self.text).ok()
+    }
+}
+
+impl Room {
+    /// Uploads a file and sends the peer its link. In a sealed room its bytes and name are sealed.
+    pub async fn send_file(&self, upload: &Upload) -> Result<(RoomSent, RoomFile)> {
+        self.client.check_uploads(std::slice::from_ref(upload)).await?;
+        let name = upload.name().to_owned();
+        let query = RoomUploadQuery {
+            code: self.code().to_string(),
+            name: (!self.is_sealed()).then(|| name.clone()),
+        };
+        let call = self.client.call(Method::POST, "/v1/upload").query(&query);
+        let key = self.is_sealed().then(ContentKey::generate);
+        let (Uploaded { id, url, size, sha256, .. }, seal) =
+            self.noting_end(self.client.upload(call, upload, key).await)?;
+        let file = RoomFile { id, name, url, size, sha256, seal };
+        let payload = serde_json::to_string(&file).expect("a file's description is JSON");
+        Ok((self.send(&payload, None).await?, file))
+    }
+
+    /// Starts to fetch a file of this room.
+    pub async fn download(&self, file: &RoomFile) -> Result<Download> {
+        let RoomFile { id, name, size, sha256, seal, .. } = file;
+        let (path, seal) = (format!("/f/{id}"), seal.as_ref());
+        let remote = Remote { path, name, size: *size, sha256: *sha256, seal };
+        self.client.clone().anonymous().fetch(remote).await
+    }
+}
