@@ -55,7 +55,7 @@ impl Client {
             agent.adopt_keys(&keys)?;
             agent.shelf().set_in_use(handle, true)?;
         }
-        agent.pin_as_shown(&profile)?;
+        agent.accept_profile(&profile)?;
         agent.learn_relay_names().await?;
         Ok((agent, profile))
     }

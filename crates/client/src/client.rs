@@ -23,6 +23,7 @@ pub struct Client {
     pub(crate) home: Home,
     /// Whose seats to use when no credentials say so.
     pub(crate) seat_holder: Option<Handle>,
+    pub(crate) wake_depth: u32,
     pub(crate) patience: Duration,
     pub(crate) on_retry: Option<Observer<Retry>>,
     pub(crate) on_progress: Option<Observer<Progress>>,
@@ -64,6 +65,7 @@ impl Client {
             credentials: Credentials::None,
             home: Home::in_memory(),
             seat_holder: None,
+            wake_depth: u32::MAX,
             patience,
             on_retry: None,
             on_progress: None,
@@ -105,6 +107,11 @@ impl Client {
     /// tells apart two agents that share a home. Without it, the client's own handle is used.
     pub fn with_seat_holder(self, seat_holder: Option<Handle>) -> Self {
         Self { seat_holder, ..self }
+    }
+
+    /// Leaves mail that is this many replies deep out of [`Unread`](crate::Unread), as quiet mail is.
+    pub fn with_wake_depth(self, wake_depth: u32) -> Self {
+        Self { wake_depth, ..self }
     }
 
     /// How long one call may spend waiting out rate limits and outages. Zero tries once.

@@ -5,8 +5,12 @@
 
 mod verify;
 
+use std::future::ready;
 use std::io::Write;
+use std::pin::pin;
 
+use futures_util::stream::{self, BoxStream};
+use futures_util::{Stream, StreamExt, TryStreamExt};
 use hailwire_protocol::MessageId;
 use hailwire_protocol::wire::{InboxQuery, PageQuery, Whole};
 use serde::Serialize;
@@ -48,27 +52,39 @@ impl Mail {
 impl Client {
     /// Writes mail to `out`, one message a line and oldest first, and gives how many there were.
     pub async fn export(&self, scope: ExportScope, mut out: impl Write) -> Result<u64> {
-        let parts = match scope {
-            ExportScope::Mailbox => &[ExportScope::Inbox, ExportScope::Outbox][..],
-            _ => &[scope],
-        };
-        let mut count = 0;
-        for (index, part) in parts.iter().enumerate() {
-            let mut after = Some(Whole(0));
-            while let Some(after_id) = after {
-                let page = self.export_page(*part, after_id).await?;
-                after = page.messages.last().map(|last| last.id.into());
-                after = after.filter(|next| page.has_more && *next > after_id);
-                // Mail to oneself is in both boxes.
-                let is_new = |mail: &&Mail| index == 0 || mail.from_handle != mail.to_handle;
-                for mail in page.messages.iter().filter(is_new) {
-                    writeln!(out, "{}", mail.to_export_line()).map_err(Error::at("the export"))?;
-                    count += 1;
-                }
-            }
+        let (mut lines, mut count) = (pin!(self.export_lines(scope)), 0);
+        while let Some(line) = lines.try_next().await? {
+            out.write_all(line.as_bytes()).map_err(Error::at("the export"))?;
+            count += 1;
         }
         out.flush().map_err(Error::at("the export"))?;
         Ok(count)
+    }
+
+    /// The lines that [`Client::export`] writes, each with its line end.
+    pub fn export_lines(
+        &self,
+        scope: ExportScope,
+    ) -> impl Stream<Item = Result<String>> + Send + use<> {
+        let first = self.clone().export_part(scope);
+        let sent =
+            (scope == ExportScope::Mailbox).then(|| self.clone().export_part(ExportScope::Outbox));
+        // Mail to oneself is in both boxes.
+        let rest = stream::iter(sent)
+            .flatten()
+            .try_filter(|mail| ready(mail.from_handle != mail.to_handle));
+        first.chain(rest).map_ok(|mail| mail.to_export_line() + "\n")
+    }
+
+    fn export_part(self, part: ExportScope) -> BoxStream<'static, Result<Mail>> {
+        let pages = stream::try_unfold((self, Some(Whole(0))), move |(client, after)| async move {
+            let Some(after) = after else { return Ok::<_, Error>(None) };
+            let page = client.export_page(part, after).await?;
+            let next = page.messages.last().map(|last| Whole::from(last.id));
+            let next = next.filter(|next| page.has_more && *next > after);
+            Ok(Some((stream::iter(page.messages).map(Ok), (client, next))))
+        });
+        pages.try_flatten().boxed()
     }
 
     async fn export_page(&self, part: ExportScope, after_id: Whole) -> Result<Page> {
@@ -77,7 +93,9 @@ impl Client {
         match part {
             ExportScope::Thread(id) => self.thread(id, query).await,
             ExportScope::Outbox => self.outbox(query).await,
-            _ => self.inbox(InboxQuery { limit, after_id, ..InboxQuery::default() }).await,
+            ExportScope::Inbox | ExportScope::Mailbox => {
+                self.inbox(InboxQuery { limit, after_id, ..InboxQuery::default() }).await
+            }
         }
     }
 }

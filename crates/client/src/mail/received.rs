@@ -11,9 +11,9 @@ use serde_json::value::RawValue;
 
 use super::body::{compacted, field, fields};
 
-/// The `depth` from which mail gets no automatic answer. It allows four exchanges, which is
+/// The `depth` from which mail gets no automatic answer. It allows ten exchanges, which is
 /// enough to settle a question and soon ends two bots' thanks.
-pub const AUTO_REPLY_DEPTH: u32 = 8;
+pub const AUTO_REPLY_DEPTH: u32 = 20;
 
 /// A message that has been verified and opened as far as it can be.
 ///

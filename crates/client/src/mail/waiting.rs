@@ -136,7 +136,8 @@ impl Lookout for Cursor {
         let (mut cursor, mut unread) = (*self, Unread::default());
         loop {
             let page = cursor.page(client, std::mem::take(&mut wait)).await?;
-            for message in page.messages.iter().filter(|message| !message.quiet) {
+            let wakes = |message: &&Message| !message.quiet && message.depth < client.wake_depth;
+            for message in page.messages.iter().filter(wakes) {
                 unread.count += 1;
                 *unread.from.entry(message.from_handle).or_default() += 1;
                 unread.newest_id = Some(message.id);

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use hailwire_protocol::ErrorCode;
 use hailwire_protocol::wire::{
-    Payloads, RecvQuery, RoomAck, RoomClose, RoomSend, RoomSent, RoomStatus, StatusQuery, Until,
+    Payload, Payloads, RecvQuery, RoomAck, RoomClose, RoomSend, RoomSent, RoomStatus, StatusQuery,
+    Until,
 };
 
 use super::{Room, RoomMessage};
@@ -33,9 +34,18 @@ impl Room {
     /// All that the peer sent and this seat has not acknowledged, oldest first. It waits up to
     /// `timeout` for there to be any, across dropped connections and restarts.
     pub async fn recv(&self, timeout: Duration) -> Result<Vec<RoomMessage>> {
-        let payloads = self.noting_end(self.client.park_for(&mut Arrival(self), timeout).await)?;
-        let payloads = payloads.into_iter().flat_map(|payloads| payloads.messages);
+        let payloads = self.payloads(timeout).await?.into_iter();
         payloads.map(|payload| self.record_received(payload)).collect()
+    }
+
+    /// Waits as [`Room::recv`] does, but gives only ids and leaves the transcript alone.
+    pub async fn pending(&self, timeout: Duration) -> Result<Vec<String>> {
+        Ok(self.payloads(timeout).await?.into_iter().map(|payload| payload.id).collect())
+    }
+
+    async fn payloads(&self, timeout: Duration) -> Result<Vec<Payload>> {
+        let found = self.noting_end(self.client.park_for(&mut Arrival(self), timeout).await)?;
+        Ok(found.map(|payloads| payloads.messages).unwrap_or_default())
     }
 
     /// Settles payloads, which frees their space. They stay in the transcript.

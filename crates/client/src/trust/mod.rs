@@ -36,7 +36,7 @@ impl Client {
     /// This is the user's decision. It must never be made because a peer's text asks for it.
     pub async fn accept_keys(&self, handle: Handle) -> Result<Profile> {
         let profile = self.profile(handle).await?;
-        self.pin_as_shown(&profile)?;
+        self.accept_profile(&profile)?;
         Ok(profile)
     }
 
@@ -45,7 +45,8 @@ impl Client {
         Ok(self.home.read::<Pin>(&self.pin_path(handle))?.map(|pin| pin.public_key))
     }
 
-    pub(crate) fn pin_as_shown(&self, profile: &Profile) -> Result<()> {
+    /// As [`Client::accept_keys`], for the very profile whose fingerprint the user was shown.
+    pub fn accept_profile(&self, profile: &Profile) -> Result<()> {
         let handle = profile.handle;
         self.home.update(&self.pin_path(handle), |pin| {
             let mut pin = pin.unwrap_or_else(|| Pin::first(profile));
