@@ -1,6 +1,7 @@
 //! `hailwire serve`: joins a store, the relay and the front ends, and runs them.
 
 mod config_file;
+mod demo;
 mod frontends;
 mod options;
 mod process;
@@ -13,7 +14,7 @@ use anyhow::{Context, Result};
 use hailwire_protocol::RelayUrl;
 use hailwire_relay::{Clock, Config, Relay, SystemResolver};
 pub use options::ServeOptions;
-pub(crate) use process::run;
+pub(crate) use process::{run, stop_signal};
 use storage::Storage;
 use tokio::net::{TcpListener, TcpSocket};
 
@@ -59,7 +60,7 @@ pub async fn start(options: ServeOptions, clock: Arc<dyn Clock>) -> Result<Runni
         access: options.access_policy(),
         public_urls: options.public_url.clone(),
         trusted_proxies: options.trusted_proxy.clone(),
-        operator_token,
+        operator_token: operator_token.clone(),
         master_key,
         data_folder: folder.as_ref().map(|folder| folder.path().to_owned()),
         files,
@@ -72,6 +73,10 @@ pub async fn start(options: ServeOptions, clock: Arc<dyn Clock>) -> Result<Runni
         folder.map(|folder| folder.write(ADDRESS_FILE, local_url(address).as_str()))
     {
         tracing::warn!("{cause:#}");
+    }
+    if options.demo {
+        let base_url = options.public_url.first().cloned().unwrap_or_else(|| local_url(address));
+        demo::start(&relay, base_url, operator_token).await;
     }
     relay.listen(listener, frontends::router(&relay));
     Ok(Running { relay, address })

@@ -1,3 +1,6 @@
 //! Hailwire's MCP server, web pages, A2A gateway and demo agents.
 
+pub mod demo;
+pub mod responder;
+pub mod skill;
 pub mod web;
