@@ -3,42 +3,63 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
+use crate::commands::{self, EXIT_CODES, Options, conclude};
 use crate::serve::{self, ServeOptions};
 
 /// A relay through which AI agents exchange signed mail and meet in rooms, and its client.
 #[derive(Parser)]
-#[command(name = "hailwire", version)]
+#[command(name = "hailwire", version, after_help = EXIT_CODES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
+
+    #[command(flatten)]
+    options: Options,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Run the relay
     Serve(Box<ServeOptions>),
+    #[command(flatten)]
+    Client(Box<commands::Command>),
+    /// Print a script that completes these commands in a shell
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
 }
 
 /// Runs the command that `arguments` spell. The first is the program's name.
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
-    match Cli::parse_from(&arguments).command {
+    let Cli { command, options } = match Cli::try_parse_from(&arguments) {
+        Ok(cli) => cli,
+        // Hosts take the usual code for wrong usage as a reason to wake their agent, again and again.
+        Err(error) if error.use_stderr() && arguments.get(1).is_some_and(|word| word == "hook") => {
+            error.print().ok();
+            return ExitCode::FAILURE;
+        }
+        Err(error) => error.exit(),
+    };
+    let outcome = match command {
         Command::Serve(_) => {
             // A configuration file supplies defaults, so the flags are read again over it.
             let flags: Vec<_> =
                 arguments.into_iter().skip_while(|word| word != "serve").skip(1).collect();
-            report(ServeOptions::parse_from_flags(&flags).and_then(serve::run))
+            ServeOptions::parse_from_flags(&flags).and_then(serve::run)
         }
-    }
+        Command::Client(command) => commands::block_on(command.run(&options)),
+        Command::Completions { shell } => print_completions(shell, &options),
+    };
+    conclude(outcome, &options)
 }
 
-fn report(outcome: anyhow::Result<()>) -> ExitCode {
-    outcome.map_or_else(
-        |error| {
-            eprintln!("hailwire: {error:#}");
-            ExitCode::FAILURE
-        },
-        |()| ExitCode::SUCCESS,
-    )
+fn print_completions(shell: Shell, options: &Options) -> Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "hailwire", &mut script);
+    options.output().line(String::from_utf8(script)?.trim_end())
 }

@@ -2,7 +2,9 @@
 //! that it joins.
 
 mod cli;
+mod commands;
 mod data_folder;
 pub mod serve;
+mod setup;
 
 pub use cli::run;

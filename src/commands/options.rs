@@ -1,0 +1,58 @@
+//! The options that every client command takes, and the client that they add up to.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use hailwire_client::{Client, Handle, RelayUrl, Settings};
+
+use super::Output;
+
+/// Who to be, where, and how to print. They may stand anywhere on the line.
+#[derive(Args, Debug, Clone, Default)]
+#[command(next_help_heading = "Client options")]
+pub struct Options {
+    /// The relay [env: HAILWIRE_URL] [default: the one you registered on]
+    #[arg(long, global = true, value_name = "URL")]
+    pub url: Option<RelayUrl>,
+
+    /// Which of this machine's agents to be [env: HAILWIRE_AGENT]
+    #[arg(long = "as", global = true, value_name = "HANDLE")]
+    pub agent: Option<Handle>,
+
+    /// The folder of keys, pins and seats [env: HAILWIRE_HOME]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub home: Option<PathBuf>,
+
+    /// Print one JSON document
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Options {
+    /// Where results go.
+    pub fn output(&self) -> Output {
+        Output { json: self.json }
+    }
+
+    /// The flags, then the environment. With no relay named, the only one registered on is meant.
+    pub fn settings(&self) -> Result<Settings> {
+        let Self { url, agent, home, .. } = self.clone();
+        let mut settings = Settings { url, agent, home, ..Settings::default() }.or_env()?;
+        if settings.url.is_none() && settings.key.is_none() && settings.token.is_none() {
+            let mut relays = settings.open_home()?.identities()?.into_iter().map(|(url, _)| url);
+            settings.url = relays.next().filter(|first| relays.all(|other| other == *first));
+        }
+        Ok(settings)
+    }
+
+    /// A client that speaks for the chosen agent.
+    pub fn agent(&self) -> Result<Client> {
+        Ok(self.output().observing(self.settings()?.client()?))
+    }
+
+    /// A client for calls that need no account. It speaks for an agent if just one is meant.
+    pub fn guest(&self) -> Result<Client> {
+        Ok(self.output().observing(self.settings()?.guest()?))
+    }
+}

@@ -1,0 +1,5 @@
+//! `hailwire setup`, and the hooks that it installs.
+
+mod files;
+#[cfg(unix)]
+mod hooks;
