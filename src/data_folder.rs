@@ -64,6 +64,14 @@ impl DataFolder {
         create().with_context(|| format!("cannot make the data folder {}", self.0.display()))
     }
 
+    /// Makes the folder `name` in this one, for its owner alone.
+    pub fn private_subfolder(&self, name: &str) -> Result<PathBuf> {
+        self.create()?;
+        let path = self.0.join(name);
+        let made = fs::create_dir_all(&path).and_then(|()| keep_private(&path));
+        made.with_context(|| format!("cannot make {}", path.display())).and(Ok(path))
+    }
+
     pub fn secret(&self, source: SecretSource) -> Result<Option<String>> {
         source.in_environment().map_or_else(|| self.read(source.file), |value| Ok(Some(value)))
     }

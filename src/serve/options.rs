@@ -12,8 +12,11 @@ use hailwire_protocol::wire::Access;
 use hailwire_protocol::{Limits, RelayUrl, Secret};
 use hailwire_relay::AccessPolicy;
 use ipnet::IpNet;
+use rustls_acme::acme::LETS_ENCRYPT_PRODUCTION_DIRECTORY;
+use tracing::Level;
 
 use super::config_file::ConfigFile;
+use super::logging::LogFormat;
 
 /// How to run a relay. A flag outranks a variable, and a variable the configuration file.
 #[derive(Debug, Clone, Parser)]
@@ -58,6 +61,35 @@ pub struct ServeOptions {
     /// Run the demo agents, echo and guide
     #[arg(long, value_parser = BoolishValueParser::new())]
     pub demo: bool,
+
+    /// Serve HTTPS with this PEM certificate chain, which is read again when it changes
+    #[arg(long, value_name = "FILE")]
+    pub tls_cert: Option<PathBuf>,
+
+    /// The PEM private key of --tls-cert
+    #[arg(long, value_name = "FILE")]
+    pub tls_key: Option<PathBuf>,
+
+    /// Serve HTTPS with a certificate for the public URLs, got by ACME. This agrees to the issuer's terms
+    #[arg(long, value_parser = BoolishValueParser::new())]
+    pub acme: bool,
+
+    /// An address at which the issuer can reach you
+    #[arg(long, value_name = "EMAIL")]
+    pub acme_contact: Option<String>,
+
+    /// The issuer's ACME directory
+    #[arg(long, value_name = "URL", default_value = LETS_ENCRYPT_PRODUCTION_DIRECTORY)]
+    pub acme_directory: String,
+
+    /// The least severity to log. With debug, every request is logged
+    #[arg(long, value_name = "LEVEL", default_value = "info", ignore_case = true,
+        value_parser = PossibleValuesParser::new(["error", "warn", "info", "debug"]).try_map(|level| level.parse::<Level>()))]
+    pub log_level: Level,
+
+    /// How to write the log
+    #[arg(long, value_name = "FORMAT", default_value = "text", ignore_case = true)]
+    pub log_format: LogFormat,
 
     /// A TOML file whose keys are these options' names
     #[arg(long, value_name = "FILE")]

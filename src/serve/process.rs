@@ -1,6 +1,6 @@
 //! The relay as a process: its log, its announcement and the signal that stops it.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,18 +8,15 @@ use anyhow::Result;
 use hailwire_protocol::wire::Access;
 use hailwire_relay::SystemClock;
 
-use super::{ServeOptions, start};
+use super::{ServeOptions, capacity, logging, start};
 
 /// Supervisors kill a process that takes much longer. Every answered write is on disk already.
 const LONGEST_STOP: Duration = Duration::from_millis(4500);
 
 /// Runs a relay until the process is told to stop.
-pub(crate) fn run(options: ServeOptions) -> Result<()> {
-    tracing_subscriber::fmt()
-        .with_writer(io::stderr)
-        .with_ansi(io::stderr().is_terminal())
-        .with_target(false)
-        .init();
+pub(crate) fn run(mut options: ServeOptions) -> Result<()> {
+    logging::start(options.log_format, options.log_level);
+    capacity::fit(&mut options)?;
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(serve(options));
     runtime.shutdown_background();
@@ -28,8 +25,12 @@ pub(crate) fn run(options: ServeOptions) -> Result<()> {
 
 async fn serve(options: ServeOptions) -> Result<()> {
     let stop_signal = stop_signal()?;
+    // Once this has a handler, a write past `ulimit -f` fails as on a full disk instead of killing.
+    #[cfg(unix)]
+    drop(tokio::signal::unix::signal(rustix::process::Signal::XFSZ.as_raw().into())?);
     let data_flag =
         options.data.as_ref().map(|data| format!(" --data {}", data.display())).unwrap_or_default();
+    let scheme = if options.acme || options.tls_cert.is_some() { "https" } else { "http" };
     let running = start(options, Arc::new(SystemClock)).await?;
     if running.relay().access() == Access::Invite {
         tracing::info!(
@@ -37,7 +38,7 @@ async fn serve(options: ServeOptions) -> Result<()> {
         );
     }
     // A supervisor that does not read this is no reason to stop.
-    writeln!(io::stdout(), "listening on http://{}", running.address()).ok();
+    writeln!(io::stdout(), "listening on {scheme}://{}", running.address()).ok();
     stop_signal.await;
     tracing::info!("stopping");
     if tokio::time::timeout(LONGEST_STOP, running.stop()).await.is_err() {

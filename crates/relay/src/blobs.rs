@@ -21,8 +21,11 @@ use url::Url;
 use crate::StartError;
 use crate::refusal::{Refusal, Result};
 
-/// An upload holds about three parts in memory.
+/// An upload holds about this many parts in memory.
+const PARTS_HELD: usize = 3;
 const PART_BYTES: usize = 1 << 20;
+/// Small, since a folder takes parts of any size and many transfers may be under way.
+const FOLDER_PART_BYTES: usize = 256 << 10;
 /// The smallest part that S3 takes.
 const S3_PART_BYTES: usize = 5 << 20;
 /// The setting that says where a shared database's nodes keep files.
@@ -63,7 +66,11 @@ impl Blobs {
             FileStorage::Folder(folder) => {
                 std::fs::create_dir_all(folder)?;
                 let objects = Arc::new(LocalFileSystem::new_with_prefix(folder)?.with_fsync(true));
-                Self::Objects { objects, part_bytes: PART_BYTES, folder: Some(folder.clone()) }
+                Self::Objects {
+                    objects,
+                    part_bytes: FOLDER_PART_BYTES,
+                    folder: Some(folder.clone()),
+                }
             }
             FileStorage::S3(url) => {
                 let bucket = AmazonS3Builder::from_env().with_url(url.as_str()).build()?;
@@ -106,6 +113,14 @@ impl Blobs {
         is_shared.then_some(()).ok_or(StartError::Files(advice))
     }
 
+    /// The most that one upload holds in memory.
+    pub(crate) fn upload_memory(&self) -> usize {
+        match self {
+            Self::Objects { part_bytes, .. } => PARTS_HELD * part_bytes,
+            Self::Database(_) => PARTS_HELD * PART_BYTES,
+        }
+    }
+
     /// Stores all of `content`. After a failure, [`Blobs::delete`] removes what was written.
     pub(crate) async fn write(
         &self,
@@ -130,7 +145,7 @@ impl Blobs {
                     object_store::GetResultPayload::File(file, _) => {
                         tokio_util::io::ReaderStream::with_capacity(
                             tokio::fs::File::from_std(file),
-                            PART_BYTES / 4,
+                            FOLDER_PART_BYTES / 4,
                         )
                         .map_err(Refusal::storage)
                         .boxed()

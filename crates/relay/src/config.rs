@@ -39,6 +39,8 @@ pub struct Config {
     pub public_urls: Vec<RelayUrl>,
     /// The proxies whose `X-Forwarded-For` counts.
     pub trusted_proxies: Vec<IpNet>,
+    /// How to shake hands, if the relay itself speaks TLS.
+    pub tls: Option<Arc<rustls::ServerConfig>>,
     /// What the operator's calls carry.
     pub operator_token: Secret,
     /// What the stored secrets are encrypted under.

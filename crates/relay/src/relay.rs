@@ -12,7 +12,10 @@ use tokio_util::task::TaskTracker;
 
 use crate::blobs::Blobs;
 use crate::cache::Identities;
-use crate::server::Connections;
+use crate::metrics::Metrics;
+use crate::readiness::Readiness;
+use crate::reading::Reading;
+use crate::server::{Buffers, Connections};
 use crate::vault::Vault;
 use crate::waiting::{Topic, Waiters};
 use crate::webhooks::Couriers;
@@ -50,6 +53,10 @@ pub struct Parts {
     /// The rates that each node counts for itself.
     pub(crate) local_rates: RateTable,
     pub(crate) connections: Connections,
+    pub(crate) buffers: Buffers,
+    pub(crate) reading: Reading,
+    pub(crate) readiness: Readiness,
+    pub(crate) metrics: Metrics,
     pub(crate) couriers: Couriers,
     pub(crate) spare_disk: AtomicU64,
     pub(crate) started_at: Timestamp,
@@ -81,6 +88,10 @@ impl Relay {
             waiters: Waiters::default(),
             local_rates: RateTable::default(),
             connections: Connections::default(),
+            buffers: Buffers::default(),
+            reading: Reading::new(config.data_folder.is_some()),
+            readiness: Readiness::default(),
+            metrics: Metrics::default(),
             couriers: Couriers::default(),
             spare_disk: AtomicU64::new(0),
             started_at: clock.now(),

@@ -103,6 +103,8 @@ limits! {
     upload_life: Period = "1h",
     /// The size of a room's files together.
     room_files: Size = "256MiB",
+    /// Mebibytes of files uploaded to rooms per IP, each file rounded up.
+    room_uploads: Option<Rate> = "1024/30m",
     /// An agent's description.
     description: Size = "2KiB",
     /// An agent's tags.
@@ -125,6 +127,8 @@ limits! {
     waits: usize = "16000",
     /// Parked waits and streams on one inbox or in one room.
     agent_waits: Option<usize> = "128",
+    /// Large requests and answers in memory, over all connections.
+    buffers: Size = "160MiB",
     /// Live rooms.
     rooms: usize = "20000",
     /// A sender's unexpired mail and files together.

@@ -4,7 +4,7 @@ use axum::body::{Body, HttpBody};
 use bytes::Bytes;
 use hailwire_protocol::ErrorCode;
 use hailwire_protocol::limits::Size;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 
 use crate::Relay;
 use crate::refusal::{Result, refuse};
@@ -23,18 +23,20 @@ impl Relay {
 
     /// The body of a room's send, which may be as large as the longest text however it is escaped.
     pub(super) async fn read_room_send(&self, body: Body) -> Result<Bytes> {
-        let limit = self.limits().room_text;
-        read(
-            body,
-            limit.bytes().saturating_mul(WORST_ESCAPING) + ROOM_SEND_FRAME,
-            "room_text",
-            limit,
-        )
-        .await
+        read(body, self.largest_room_send(), "room_text", self.limits().room_text).await
+    }
+
+    /// The size past which no request but a file's can be of use.
+    pub(crate) fn largest_request(&self) -> u64 {
+        self.largest_room_send().max(self.limits().request.bytes())
+    }
+
+    fn largest_room_send(&self) -> u64 {
+        self.limits().room_text.bytes().saturating_mul(WORST_ESCAPING) + ROOM_SEND_FRAME
     }
 }
 
-async fn read(body: Body, most: u64, name: &str, limit: Size) -> Result<Bytes> {
+async fn read(mut body: Body, most: u64, name: &str, limit: Size) -> Result<Bytes> {
     let too_large = || {
         let message = format!(
             "the request is over the `{name}` limit of {limit}: send large content as a file"
@@ -44,11 +46,20 @@ async fn read(body: Body, most: u64, name: &str, limit: Size) -> Result<Bytes> {
     if body.size_hint().lower() > most {
         return too_large();
     }
-    match Limited::new(body, most.try_into().unwrap_or(usize::MAX)).collect().await {
-        Ok(collected) => Ok(collected.to_bytes()),
-        Err(cause) if cause.is::<LengthLimitError>() => too_large(),
-        Err(cause) => {
-            refuse(ErrorCode::BadRequest, format!("the request's body broke off: {cause}"))
+    // Pieces are copied together as they come: kept apart, tiny ones would cost many times their size.
+    let mut whole = Vec::new();
+    while let Some(frame) = body.frame().await {
+        let frame = frame.map_err(|cause| {
+            ErrorCode::BadRequest.because(format!("the request's body broke off: {cause}"))
+        })?;
+        let Ok(piece) = frame.into_data() else { continue };
+        if (whole.len() + piece.len()) as u64 > most {
+            return too_large();
         }
+        if whole.is_empty() && body.is_end_stream() {
+            return Ok(piece);
+        }
+        whole.extend_from_slice(&piece);
     }
+    Ok(whole.into())
 }

@@ -18,6 +18,7 @@ use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use hailwire_protocol::ErrorCode;
+pub(crate) use openapi::route_names;
 use serde::Serialize;
 use utoipa_axum::router::OpenApiRouter;
 

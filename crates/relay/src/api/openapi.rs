@@ -60,6 +60,11 @@ static ROUTES: LazyLock<OpenApi> = LazyLock::new(|| {
     document
 });
 
+/// Every route's path, such as `/v1/messages/{id}`.
+pub(crate) fn route_names() -> impl Iterator<Item = &'static str> {
+    ROUTES.paths.paths.keys().map(String::as_str)
+}
+
 /// A path's operations, with their methods.
 pub(super) fn operations(
     item: &mut PathItem,

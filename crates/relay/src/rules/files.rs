@@ -1,6 +1,7 @@
 //! Files on mail and in rooms. A record is written before the bytes and removed after them, so
 //! no crash leaves bytes that nothing will erase.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use axum::body::Body;
@@ -12,14 +13,23 @@ use hailwire_protocol::wire::{Scope, Uploaded};
 use hailwire_protocol::{ErrorCode, FileId, Sha256, Timestamp, Visitor};
 use hailwire_store::{FileOwner, FileRecord};
 
-use super::{Caller, RoomCall};
+use super::{Caller, RoomCall, charge};
 use crate::Relay;
 use crate::refusal::{Refusal, Result, refuse};
 
+/// The unit of the limit `room_uploads`.
+const MEBIBYTE: u64 = 1 << 20;
 /// What most file systems allow in a name.
 const LONGEST_NAME: usize = 255;
 /// Space comes back only as mail expires, so there is no use in asking often.
 const ALLOWANCE_RETRY: Duration = Duration::from_secs(60);
+
+/// Who sends a file.
+enum Uploader {
+    Agent(Caller),
+    /// Rooms cost nothing to open, so their files are counted by address.
+    Guest(IpAddr),
+}
 
 /// A file on its way in.
 pub(crate) struct Upload {
@@ -69,7 +79,7 @@ impl Relay {
             return Err(self.over_allowance());
         }
         let url = format!("{}/v1/files/{}", visitor.base_url, record.id);
-        self.receive(record, upload, url, Some(caller)).await
+        self.receive(record, upload, url, Uploader::Agent(caller)).await
     }
 
     /// Stores a file that anyone with its link can fetch until the room ends.
@@ -101,7 +111,7 @@ impl Relay {
             );
         }
         let url = format!("{}/f/{}", visitor.base_url, record.id);
-        self.receive(record, upload, url, None).await
+        self.receive(record, upload, url, Uploader::Guest(visitor.address)).await
     }
 
     fn new_file(
@@ -141,11 +151,11 @@ impl Relay {
         record: FileRecord,
         upload: Upload,
         url: String,
-        signer: Option<Caller>,
+        uploader: Uploader,
     ) -> Result<Uploaded> {
         let (relay, FileRecord { id, expires_at, .. }) = (self.clone(), record);
         let written = self.tasks.spawn(async move {
-            let written = relay.write_file(id, upload.content, signer).await;
+            let written = relay.write_file(id, upload.content, uploader).await;
             if written.is_err() {
                 // If this fails too, the sweep comes to it.
                 relay.erase_files(vec![id]).await.ok();
@@ -160,14 +170,19 @@ impl Relay {
         &self,
         id: FileId,
         content: Body,
-        signer: Option<Caller>,
+        uploader: Uploader,
     ) -> Result<(Sha256, u64)> {
         let (mut hasher, mut size) = (Sha256::hasher(), 0);
         let content = content.into_data_stream().map(|bytes| {
             let bytes = bytes.map_err(|cause| {
                 ErrorCode::BadRequest.because(format!("the upload broke off: {cause}"))
             })?;
+            let charged = u64::div_ceil(size, MEBIBYTE);
             size += bytes.len() as u64;
+            if let Uploader::Guest(address) = uploader {
+                (charged..size.div_ceil(MEBIBYTE))
+                    .try_for_each(|_| self.spend_locally(charge!(self, room_uploads, address)))?;
+            }
             self.check_file_size(size)?;
             self.claim_disk(bytes.len() as u64)?;
             hasher.update(&bytes);
@@ -175,7 +190,9 @@ impl Relay {
         });
         self.blobs.write(id, content).await?;
         let sha256 = hasher.finish().into();
-        signer.map_or(Ok(()), |signer| signer.check_body(|| sha256, size))?;
+        if let Uploader::Agent(caller) = uploader {
+            caller.check_body(|| sha256, size)?;
+        }
         if !self.store.complete_file(id, size, sha256, self.now()).await? {
             return refuse(
                 ErrorCode::NotFound,

@@ -59,7 +59,8 @@ impl Relay {
             before: query.before_id.map(|id| id.0.cast_signed()),
             limit: Whole::page_size(query.limit)?,
         };
-        let page = self.store.mail(lookup, self.now()).await?;
+        let read = async { self.store.mail(lookup, self.now()).await };
+        let page = self.reading.in_turn(Topic::Inbox(caller.agent.id), read).await?;
         let messages =
             page.messages.into_iter().map(|stored| to_wire(stored, query.proof == Some(true)));
         Ok(Messages { messages: messages.collect::<Result<_>>()?, has_more: page.has_more })

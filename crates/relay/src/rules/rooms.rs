@@ -129,7 +129,8 @@ impl Relay {
             self.wait_in_room(call, wait.or(Some(Whole(u64::MAX))), has_payloads).await?;
         let (from, mut texts) = (seat.peer(), Vec::new());
         if has_payloads(&room, seat) {
-            texts = self.store.payloads(call.key, room.pending_from(from).collect()).await?;
+            let read = self.store.payloads(call.key, room.pending_from(from).collect());
+            texts = self.reading.in_turn(Topic::Room(call.key), read).await?;
         }
         let messages =
             texts.into_iter().map(|(number, text)| Payload { id: payload_id(number), from, text });

@@ -1,24 +1,27 @@
-//! Counts open connections, in all and by client.
+//! The open connections, in all and by client. At a limit, an idle one makes way for a new one.
 
 use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::net::IpAddr;
+use std::sync::Arc;
 
 use hailwire_protocol::ErrorCode;
 use hailwire_store::Subject;
 use parking_lot::Mutex;
 use tokio::net::TcpStream;
 
+use super::link::Link;
 use crate::Relay;
 use crate::refusal::{Refusal, Result, SOON};
 
 #[derive(Default)]
-pub(crate) struct Connections(Mutex<Counts>);
+pub(crate) struct Connections(Mutex<Register>);
 
 #[derive(Default)]
-struct Counts {
+struct Register {
+    accepted: u64,
     open: usize,
-    by_client: HashMap<Subject, usize>,
+    by_client: HashMap<Subject, HashMap<u64, Arc<Link>>>,
 }
 
 impl Connections {
@@ -27,44 +30,68 @@ impl Connections {
     }
 }
 
-/// One connection's place in the counts, given back when it is dropped.
-pub(super) struct Place {
-    relay: Relay,
-    client: Subject,
+impl Register {
+    fn remove(&mut self, link: &Link) {
+        let client = link.peer.into();
+        let Some(links) = self.by_client.get_mut(&client) else { return };
+        self.open -= usize::from(links.remove(&link.id).is_some());
+        if links.is_empty() {
+            self.by_client.remove(&client);
+        }
+    }
+
+    /// Hangs up on the longest idle connection of `client`, or of anyone. False if none is idle.
+    fn make_way(&mut self, client: Option<Subject>) -> bool {
+        let idlest = match client {
+            Some(client) => Link::idlest(self.by_client.get(&client).into_iter().flatten()),
+            None => Link::idlest(self.by_client.values().flatten()),
+        };
+        let Some(link) = idlest else { return false };
+        link.hang_up.cancel();
+        self.remove(&link);
+        true
+    }
 }
+
+/// One connection's place in the register, given back when it is dropped.
+pub(super) struct Place(pub Arc<Link>);
 
 impl Relay {
     pub(super) fn take_connection(&self, peer: IpAddr) -> Result<Place> {
         let (limits, client) = (self.limits(), peer.into());
-        let mut counts = self.connections.0.lock();
-        if counts.open >= limits.connections {
-            let most = limits.connections;
-            return Err(Refusal::unavailable(format!(
-                "the relay has {most} open connections (limit `connections`): try again"
-            )));
-        }
-        let held = counts.by_client.get(&client).copied().unwrap_or(0);
-        if let Some(most) =
-            limits.ip_connections.filter(|most| held >= *most && !self.config.trusts(peer))
+        let mut register = self.connections.0.lock();
+        let held = register.by_client.get(&client).map_or(0, HashMap::len);
+        if let Some(most) = limits.ip_connections
+            && held >= most
+            && !self.config.trusts(peer)
+            && !register.make_way(Some(client))
         {
             let message = format!(
                 "your address has {most} open connections (limit `ip_connections`): close some"
             );
             return Err(ErrorCode::RateLimited.because(message).retry_after(SOON).into());
         }
-        counts.open += 1;
-        counts.by_client.insert(client, held + 1);
-        Ok(Place { relay: self.clone(), client })
+        if register.open >= limits.connections && !register.make_way(None) {
+            let most = limits.connections;
+            return Err(Refusal::unavailable(format!(
+                "the relay has {most} open connections (limit `connections`): try again"
+            )));
+        }
+        register.accepted += 1;
+        register.open += 1;
+        let link = Arc::new(Link::new(self.clone(), register.accepted, peer));
+        register.by_client.entry(client).or_default().insert(link.id, Arc::clone(&link));
+        Ok(Place(link))
     }
 }
 
 impl Drop for Place {
     fn drop(&mut self) {
-        let mut counts = self.relay.connections.0.lock();
-        counts.open -= 1;
-        if let Some(held @ 2..) = counts.by_client.remove(&self.client) {
-            counts.by_client.insert(self.client, held - 1);
-        }
+        let Self(link) = self;
+        // An upload's task may outlive the connection, and must take no more space in its name.
+        link.hang_up.cancel();
+        link.release();
+        link.relay.connections.0.lock().remove(link);
     }
 }
 

@@ -12,6 +12,7 @@ use crate::rules::charge;
 use crate::{AccessPolicy, Relay};
 
 const X_FORWARDED_FOR: &str = "x-forwarded-for";
+const X_FORWARDED_PROTO: &str = "x-forwarded-proto";
 
 impl Relay {
     /// Checks a request from the socket address `peer`.
@@ -29,7 +30,12 @@ impl Relay {
         let address = self.client_address(headers, peer);
         let is_proxied = self.config.trusts(peer);
         let is_health_check = matches!(request.uri.path(), "/healthz" | "/readyz");
-        let host = host_url(headers, is_proxied);
+        let host = host_url(
+            headers,
+            self.config.tls.is_some()
+                || is_proxied
+                    && headers.get(X_FORWARDED_PROTO).is_some_and(|scheme| scheme == "https"),
+        );
         if !is_health_check {
             if !is_proxied {
                 self.check_host(host.as_ref())?;
@@ -98,13 +104,11 @@ impl Relay {
 
 /// The URL that the request's `Host` stands for. It goes into commands that agents paste, so only
 /// the characters of a host name pass.
-fn host_url(headers: &HeaderMap, is_proxied: bool) -> Option<RelayUrl> {
+fn host_url(headers: &HeaderMap, is_https: bool) -> Option<RelayUrl> {
     let is_plain = |host: &&str| {
         host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_:[]".contains(&byte))
     };
     let host = headers.get(HOST)?.to_str().ok().filter(is_plain)?;
-    let is_https =
-        is_proxied && headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
     [if is_https { "https://" } else { "http://" }, host].concat().parse().ok()
 }
 

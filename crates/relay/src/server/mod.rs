@@ -1,9 +1,13 @@
-//! Accepts connections and serves HTTP/1.1 on them, with a cap on their number and a deadline on
-//! every way of stalling.
+//! Accepts connections and serves HTTP/1.1 on them, with a cap on their number and their memory,
+//! and a deadline on every way of stalling.
 
+mod buffers;
 mod connections;
 mod door;
+mod exchange;
+mod link;
 mod request_body;
+mod response_body;
 
 use std::convert::Infallible;
 use std::net::IpAddr;
@@ -12,12 +16,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::extract::Request;
-use axum::http::HeaderValue;
-use axum::http::header::CONNECTION;
-use axum::response::{IntoResponse, Response};
+use axum::http::request::Parts;
+pub(crate) use buffers::Buffers;
 pub(crate) use connections::Connections;
-use hyper::body::Incoming;
+use connections::Place;
+use exchange::Routers;
+use futures_util::FutureExt;
+use hailwire_protocol::ErrorCode;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -25,7 +30,8 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::time::{sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
-use tower::ServiceExt;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::server::TlsStream;
 
 use crate::Relay;
 
@@ -38,19 +44,22 @@ const GRACE: Duration = Duration::from_secs(3);
 /// Accepting fails at once while descriptors are short, so it must not be retried at once.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 /// Bounds a request's head, and what one connection buffers of a body.
-const BUFFER_BYTES: usize = 64 * 1024;
+const BUFFER_BYTES: usize = 32 * 1024;
 
 struct Server {
     relay: Relay,
-    api: Router,
-    pages: Router,
+    routers: Routers,
+}
+
+fn is_api(head: &Parts) -> bool {
+    head.uri.path().starts_with("/v1/")
 }
 
 impl Relay {
     /// Serves `listener` until the relay stops. Paths under `/v1` are the API's; every other path
     /// goes to `pages`, which should fall back to [`Relay::api`].
     pub fn listen(&self, listener: TcpListener, pages: Router) {
-        let server = Arc::new(Server { relay: self.clone(), api: self.api(), pages });
+        let server = Arc::new(Server { relay: self.clone(), routers: Routers::new(self, pages) });
         self.spawn(async move {
             loop {
                 match listener.accept().await {
@@ -67,27 +76,41 @@ impl Relay {
 
 impl Server {
     fn welcome(self: &Arc<Self>, stream: TcpStream, peer: IpAddr) {
+        let tls = self.relay.config.tls.clone().map(TlsAcceptor::from);
         let place = match self.relay.take_connection(peer) {
             Ok(place) => place,
-            Err(refusal) => return connections::turn_away(stream, &refusal),
+            Err(refusal) => {
+                self.relay.metrics.turned_away.inc();
+                tracing::warn!("turned a connection away: {refusal}");
+                // A handshake, only to say no, would be work that anyone could cause.
+                if tls.is_none() {
+                    connections::turn_away(stream, &refusal);
+                }
+                return;
+            }
         };
         // Without this only latency suffers.
         stream.set_nodelay(true).ok();
         let server = Arc::clone(self);
-        self.relay.tasks.spawn(async move {
-            server.converse(stream, peer).await;
-            drop(place);
-        });
+        // Two kinds of task, so that a plain connection does not pay for the size of a TLS one.
+        match tls {
+            None => self.relay.tasks.spawn(server.converse(stream, place)),
+            Some(tls) => self.relay.tasks.spawn(async move {
+                let greeting = Box::pin(timeout(STALL, shake_hands(tls, stream)));
+                if let Some(Ok(Some(stream))) = place.0.hang_up.run_until_cancelled(greeting).await
+                {
+                    server.converse(stream, place).await;
+                }
+            }),
+        };
     }
 
-    async fn converse(&self, stream: impl AsyncRead + AsyncWrite + Unpin, peer: IpAddr) {
-        let mut stream = TimeoutWriter::new(stream);
-        stream.set_timeout(Some(STALL));
-        let mut stream = pin!(stream);
+    async fn converse(self: Arc<Self>, stream: impl AsyncRead + AsyncWrite + Unpin, place: Place) {
+        let link = &place.0;
+        let mut stream = pin!(TimeoutWriter::new(stream));
+        stream.as_mut().set_timeout_pinned(Some(STALL));
         let service =
-            service_fn(
-                |request| async move { Ok::<_, Infallible>(self.answer(request, peer).await) },
-            );
+            service_fn(|request| self.routers.answer(link, request).map(Ok::<_, Infallible>));
         let ended_cleanly = {
             let connection = http1::Builder::new()
                 .timer(TokioTimer::new())
@@ -98,9 +121,13 @@ impl Server {
             tokio::select! {
                 biased;
                 ended = connection.as_mut() => ended.is_ok(),
-                () = self.relay.stopping.cancelled() => {
-                    connection.as_mut().graceful_shutdown();
-                    timeout(GRACE, connection).await.ok();
+                () = link.hang_up.cancelled() => {
+                    if self.relay.is_stopping() {
+                        connection.as_mut().graceful_shutdown();
+                        timeout(GRACE, connection).await.ok();
+                    } else {
+                        self.relay.metrics.dropped.inc();
+                    }
                     false
                 }
             }
@@ -111,25 +138,18 @@ impl Server {
                 stream.shutdown().await?;
                 tokio::io::copy(&mut stream, &mut tokio::io::sink()).await
             };
-            self.relay.stopping.run_until_cancelled(timeout(LINGER, drain)).await;
+            link.hang_up.run_until_cancelled(timeout(LINGER, drain)).await;
         }
     }
+}
 
-    async fn answer(&self, request: Request<Incoming>, peer: IpAddr) -> Response {
-        let (mut head, body) = request.into_parts();
-        let (body, progress) = request_body::watch(body);
-        let mut response = match self.relay.open_door(&head, peer) {
-            Ok(visitor) => {
-                head.extensions.insert(visitor);
-                let router =
-                    if head.uri.path().starts_with("/v1/") { &self.api } else { &self.pages };
-                router.clone().oneshot(Request::from_parts(head, body)).await.into_response()
-            }
-            Err(refusal) => refusal.into_response(),
-        };
-        if !progress.is_read() {
-            response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-        }
-        response
+async fn shake_hands(tls: TlsAcceptor, stream: TcpStream) -> Option<TlsStream<TcpStream>> {
+    let mut first = [0];
+    stream.peek(&mut first).await.ok()?;
+    if first[0].is_ascii_uppercase() {
+        let advice = ErrorCode::BadRequest.because("this port speaks TLS: use an https:// URL");
+        connections::turn_away(stream, &advice.into());
+        return None;
     }
+    tls.accept(stream).await.ok()
 }

@@ -1,41 +1,94 @@
-//! A request's body as handlers get it: it fails when it stalls, and tells whether it was read.
+//! A request's body as handlers get it: it fails when it is too slow, too long or finds no space.
 
-use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use axum::BoxError;
+use axum::http::header::CONTENT_TYPE;
+use axum::http::request::Parts;
 use bytes::Bytes;
 use hyper::body::{Body, Frame, Incoming, SizeHint};
-use tokio::time::{Sleep, sleep};
+use tokio::time::{Instant, Sleep, sleep};
 
 use super::STALL;
+use super::link::{Link, STEP_BYTES, UNCOUNTED_BYTES};
 
-/// Tells whether a body was read to its end. If not, its connection cannot be used again.
-pub(super) struct Progress(Option<Arc<AtomicBool>>);
+/// Each byte puts off the deadline by this, so a body must average a thousand bytes a second.
+const TIME_PER_BYTE: Duration = Duration::from_millis(1);
+/// What a handler that keeps each piece of a body pays for the piece, however short it is.
+const PIECE_OVERHEAD: usize = 64;
 
-impl Progress {
-    pub(super) fn is_read(&self) -> bool {
-        self.0.as_ref().is_none_or(|is_read| is_read.load(Relaxed))
-    }
+/// How a request's body has fared. Only after a whole one can the connection be used again.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reception {
+    Whole,
+    Unfinished,
+    TooLong,
+    NoSpace,
 }
 
-pub(super) fn watch(incoming: Incoming) -> (axum::body::Body, Progress) {
+pub(super) fn watch(link: &Arc<Link>, head: &Parts, incoming: Incoming) -> axum::body::Body {
     if incoming.is_end_stream() {
-        return (axum::body::Body::empty(), Progress(None));
+        *link.reception.lock() = Reception::Whole;
+        return axum::body::Body::empty();
     }
-    let is_read = Arc::new(AtomicBool::new(false));
-    let progress = Progress(Some(Arc::clone(&is_read)));
-    (axum::body::Body::new(Watched { incoming, is_read, stall: None }), progress)
+    *link.reception.lock() = Reception::Unfinished;
+    let is_api = super::is_api(head);
+    let is_file = if is_api {
+        matches!(head.uri.path(), "/v1/files" | "/v1/upload")
+    } else {
+        head.headers
+            .get(CONTENT_TYPE)
+            .is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"))
+    };
+    axum::body::Body::new(Watched {
+        incoming,
+        link: Arc::clone(link),
+        // The API and the file store know the exact limit, and name it.
+        bytes_left: if is_api || is_file { u64::MAX } else { link.relay.largest_request() },
+        most_kept: if is_file { link.relay.blobs.upload_memory() } else { usize::MAX },
+        received: 0,
+        report_at: UNCOUNTED_BYTES,
+        deadline: None,
+    })
 }
 
 struct Watched {
     incoming: Incoming,
-    is_read: Arc<AtomicBool>,
-    /// Runs while the next bytes are awaited.
-    stall: Option<Pin<Box<Sleep>>>,
+    link: Arc<Link>,
+    bytes_left: u64,
+    /// A file passes through, and only this much of it is in memory at a time.
+    most_kept: usize,
+    received: usize,
+    report_at: usize,
+    /// Set once the peer has kept the relay waiting.
+    deadline: Option<Pin<Box<Sleep>>>,
+}
+
+impl Watched {
+    fn count(&mut self, bytes: usize) -> Result<(), BoxError> {
+        if let Some(deadline) = &mut self.deadline {
+            let earned = TIME_PER_BYTE.saturating_mul(bytes.try_into().unwrap_or(u32::MAX));
+            let next = deadline.deadline() + earned;
+            deadline.as_mut().reset(next.min(Instant::now() + STALL));
+        }
+        self.bytes_left = self.bytes_left.saturating_sub(bytes as u64);
+        self.received = self.received.saturating_add(bytes + PIECE_OVERHEAD);
+        if self.received > self.report_at {
+            self.report_at = self.received.saturating_add(STEP_BYTES);
+            if !self.link.hold(self.report_at.min(self.most_kept)) {
+                return Err(self.fail(Reception::NoSpace, "the relay has no space for it"));
+            }
+        }
+        Ok(())
+    }
+
+    fn fail(&self, reception: Reception, cause: &str) -> BoxError {
+        *self.link.reception.lock() = reception;
+        cause.into()
+    }
 }
 
 impl Body for Watched {
@@ -46,13 +99,25 @@ impl Body for Watched {
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, BoxError>>> {
-        let Poll::Ready(frame) = Pin::new(&mut self.incoming).poll_frame(context) else {
-            ready!(self.stall.get_or_insert_with(|| Box::pin(sleep(STALL))).as_mut().poll(context));
-            return Poll::Ready(Some(Err(io::Error::from(io::ErrorKind::TimedOut).into())));
+        let too_long = |body: &Self| Some(Err(body.fail(Reception::TooLong, "it is too long")));
+        if self.incoming.size_hint().lower() > self.bytes_left {
+            return Poll::Ready(too_long(&self));
+        }
+        let Poll::Ready(frame) = Pin::new(&mut self.incoming).poll_frame(context)? else {
+            let deadline = self.deadline.get_or_insert_with(|| Box::pin(sleep(STALL)));
+            ready!(deadline.as_mut().poll(context));
+            return Poll::Ready(Some(Err("it stalled, or came too slowly".into())));
         };
-        self.stall = None;
-        self.is_read.store(frame.is_none() || self.incoming.is_end_stream(), Relaxed);
-        Poll::Ready(frame.map(|frame| frame.map_err(Into::into)))
+        if let Some(bytes) = frame.as_ref().and_then(Frame::data_ref) {
+            if bytes.len() as u64 > self.bytes_left {
+                return Poll::Ready(too_long(&self));
+            }
+            self.count(bytes.len())?;
+        }
+        if frame.is_none() || self.incoming.is_end_stream() {
+            *self.link.reception.lock() = Reception::Whole;
+        }
+        Poll::Ready(frame.map(Ok))
     }
 
     fn is_end_stream(&self) -> bool {
