@@ -4,3 +4,4 @@
 mod cli;
 mod setup;
 pub mod support;
+mod webhooks;

@@ -23,7 +23,7 @@ pub async fn start(peers: &Path) -> Result<Server> {
            access_log off; keepalive_requests 100000000; {}
            server {{
              listen {address} backlog=4096;
-             location ~ ^/(\\w+)$ {{ nchan_pubsub longpoll; nchan_channel_id $1; nchan_message_buffer_length 1; }}
+             location ~ ^/(\\w+)$ {{ nchan_pubsub; nchan_channel_id $1; nchan_message_buffer_length 1; }}
            }}
          }}",
         scratch.concat()

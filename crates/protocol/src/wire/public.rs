@@ -114,8 +114,11 @@ pub struct About {
     pub version: String,
     /// Who may use it.
     pub access: Access,
-    /// The URL under which it makes links and checks signatures.
+    /// The URL under which it makes links.
     pub url: crate::RelayUrl,
+    /// Every public URL for which a request may be signed.
+    #[serde(default)]
+    pub aliases: Vec<crate::RelayUrl>,
     /// Its clock.
     pub server_time: Timestamp,
 }

@@ -26,7 +26,13 @@ pub(super) fn cut_page<T>(items: &mut Vec<T>, limit: usize) -> bool {
 impl Relay {
     pub(crate) fn about(&self, visitor: Visitor) -> About {
         let version = env!("CARGO_PKG_VERSION").to_owned();
-        About { version, access: self.access(), url: visitor.base_url, server_time: self.now() }
+        About {
+            version,
+            access: self.access(),
+            url: visitor.base_url,
+            aliases: self.config.public_urls.clone(),
+            server_time: self.now(),
+        }
     }
 
     pub(crate) async fn directory(

@@ -1,0 +1,5 @@
+//! Webhooks. Nothing here dials anything but the tests' own receivers.
+
+mod delivery;
+mod guard;
+mod receiver;
