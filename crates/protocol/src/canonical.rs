@@ -16,6 +16,10 @@ use crate::Malformed;
 /// read inside a page of messages.
 pub const DEEPEST: usize = 120;
 
+/// serde_json gives a key that begins so a meaning of its own. It cannot carry such a body, and a
+/// reader built on it would see another value than the one that was signed.
+const RESERVED_KEY: &str = "$serde_json::private::RawValue";
+
 /// The canonical form of the JSON text `json`, which may nest `nesting` deep (`[]` is 1).
 pub fn canonicalize(json: &str, nesting: usize) -> Result<Vec<u8>, Malformed> {
     let mut out = Vec::with_capacity(json.len());
@@ -31,8 +35,10 @@ fn explain(error: serde_json::Error) -> Malformed {
         "a lone surrogate has no canonical form: "
     } else if cause.contains("out of range") {
         "a number beyond a double has no canonical form: "
-    } else {
+    } else if error.is_data() {
         ""
+    } else {
+        "it is not JSON: "
     };
     Malformed(format!("bad body: {hint}{cause}"))
 }
@@ -128,6 +134,9 @@ impl<'de> de::Visitor<'de> for Writer<'_> {
         let start = self.out.len();
         let mut members: Vec<(Cow<'de, str>, Range<usize>)> = Vec::new();
         while let Some(Key(key)) = entries.next_key()? {
+            if key.starts_with(RESERVED_KEY) {
+                return Err(de::Error::custom(format_args!("the key {RESERVED_KEY} is reserved")));
+            }
             let from = self.out.len() - start;
             self.plain(&*key)?;
             self.out.push(b':');
