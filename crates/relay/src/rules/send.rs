@@ -9,10 +9,13 @@ use hailwire_protocol::canonical::canonicalize;
 use hailwire_protocol::signing::Outgoing;
 use hailwire_protocol::wire::{Custody, Receipt, Scope, SendRequest};
 use hailwire_protocol::{ErrorCode, Sha256, Timestamp, Visitor, parse};
-use hailwire_store::{Fingerprint, NewMessage, Party, Proof, SendKey, SendMemory, Sending};
+use hailwire_store::{
+    Fingerprint, NewMessage, Party, Proof, SendKey, SendMemory, Sending, SignedRequest,
+};
 
 use super::auth::Credential;
 use super::contacts::takes_mail;
+use super::signatures::identity;
 use super::{Caller, Made, charge};
 use crate::Relay;
 use crate::refusal::{Result, refuse};
@@ -44,6 +47,9 @@ impl Relay {
             }
         };
         let SendRequest { in_reply_to, files, .. } = request;
+        let proof = self.proof(caller, visitor, body, now)?;
+        // The recipient can replay the relay's signature as well as an agent's own.
+        let memory = memory.unwrap_or_else(|| self.signature_memory(identity(&proof.base, now)));
         let message = NewMessage {
             from,
             to,
@@ -52,8 +58,8 @@ impl Relay {
             content_hash,
             in_reply_to,
             files,
-            proof: self.proof(caller, visitor, body, now)?,
-            memory,
+            proof,
+            memory: Some(memory),
             charge: charge!(self, messages, from.id),
             allowance: self.allowance(),
         };
@@ -107,12 +113,15 @@ impl Relay {
                 until: now + KEY_LIFE + 2 * self.limits().signature_window.duration(),
             }),
             (None, Credential::Signature(evidence)) => {
-                let signed = evidence.identity();
-                let until = self.replayable_until(signed);
-                Some(SendMemory { key: SendKey::Signed(signed), fingerprint: signed.hash, until })
+                Some(self.signature_memory(evidence.identity()))
             }
             (None, Credential::Token { .. }) => None,
         })
+    }
+
+    fn signature_memory(&self, signed: SignedRequest) -> SendMemory {
+        let until = self.replayable_until(signed);
+        SendMemory { key: SendKey::Signed(signed), fingerprint: signed.hash, until }
     }
 
     /// Finds the recipient, if it takes the caller's mail and there is space for it.

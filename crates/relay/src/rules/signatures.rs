@@ -42,8 +42,13 @@ impl Evidence {
 
     /// What a replay of this request has in common with it.
     pub(crate) fn identity(&self) -> SignedRequest {
-        SignedRequest { created: self.created, hash: Sha256::of(&self.base) }
+        identity(&self.base, self.created)
     }
+}
+
+/// What tells the request with this signature base from every other.
+pub(super) fn identity(base: &str, created: Timestamp) -> SignedRequest {
+    SignedRequest { created: Timestamp::from_seconds(created.seconds()), hash: Sha256::of(base) }
 }
 
 /// A signature of the wrong form is a failure to authenticate, not a bad request.
