@@ -35,20 +35,30 @@ impl Relay {
 
     /// Erases everything that has expired. A failure is logged, and left to the next sweep.
     pub async fn sweep(&self) {
-        if let Err(cause) = self.store.sweep(self.now()).await {
-            tracing::error!(%cause, "could not erase expired data");
-        }
-        if self.sweep_files().await.is_err() {
-            tracing::error!("could not erase expired files");
+        self.sweep_store().await;
+        match self.sweep_files().await {
+            Ok(0) => {}
+            // Their records, which hold their names, leave the disk only with a sweep.
+            Ok(_) => self.sweep_store().await,
+            Err(_) => tracing::error!("could not erase expired files"),
         }
     }
 
-    async fn sweep_files(&self) -> Result<()> {
+    async fn sweep_store(&self) {
+        if let Err(cause) = self.store.sweep(self.now()).await {
+            tracing::error!(%cause, "could not erase expired data");
+        }
+    }
+
+    /// Returns how many it erased.
+    async fn sweep_files(&self) -> Result<usize> {
+        let mut erased = 0;
         loop {
             let expired = self.store.expired_files(FILES_AT_ONCE, self.now()).await?;
             if expired.is_empty() {
-                return Ok(());
+                return Ok(erased);
             }
+            erased += expired.len();
             self.erase_files(expired).await?;
         }
     }
