@@ -3,7 +3,7 @@
 import os
 import subprocess
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import httpx
@@ -23,12 +23,19 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
 class Relay:
     """`hailwire serve` as a child process. `http` is a client with `url` as its base."""
 
-    def __init__(self, binary: Path, folder: Path, flags: tuple[str, ...], env: dict[str, str]):
+    def __init__(
+        self,
+        program: Sequence[str | Path],
+        folder: Path,
+        flags: tuple[str, ...],
+        env: dict[str, str],
+        port: int = 0,
+    ):
         self.data = folder / "data"
         self._log = folder / "log"
-        self._command = [binary, "serve", "--data", self.data, *flags]
+        self._command = [*program, "serve", "--data", self.data, *flags]
         self._env = env
-        self.url = "http://127.0.0.1:0"
+        self.url = f"http://127.0.0.1:{port}"
         self.start()
         self.http = httpx.Client(base_url=self.url, timeout=PATIENCE, trust_env=False)
 
@@ -36,7 +43,7 @@ class Relay:
         """Starts it and waits until it listens. After `stop` it has the same port and data."""
         with self._log.open("ab") as log:
             self.process = subprocess.Popen(
-                [*self._command, "--listen", self.url.removeprefix("http://")],
+                [*self._command, "--listen", self.url.partition("//")[2]],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=log,
@@ -121,8 +128,14 @@ def start_relay(
     """`start_relay("--demo", env={...})` starts a relay that lasts as long as the test."""
     started: list[Relay] = []
 
-    def start(*flags: str, env: Mapping[str, str] | None = None) -> Relay:
-        started.append(Relay(binary, tmp_path_factory.mktemp("relay"), flags, environment(env)))
+    def start(
+        *flags: str,
+        env: Mapping[str, str] | None = None,
+        wrapper: Sequence[str] = (),
+        port: int = 0,
+    ) -> Relay:
+        folder = tmp_path_factory.mktemp("relay")
+        started.append(Relay([*wrapper, binary], folder, flags, environment(env), port))
         return started[-1]
 
     yield start
