@@ -1,0 +1,63 @@
+//! `/v1/me/contacts`: whose mail an agent takes.
+
+use serde_json::json;
+
+use crate::support::{Agent, Call, TestRelay};
+
+fn decide(agent: &Agent, about: &str, standing: &str) -> Call {
+    agent.put(&format!("/v1/me/contacts/{about}"), json!({"standing": standing}))
+}
+
+#[tokio::test]
+async fn a_blocked_sender_is_refused_until_the_block_is_lifted() {
+    let mut relay = TestRelay::start().await;
+    let [alice, bob, eve] = relay.agents(["alice", "bob", "eve"]).await;
+    decide(&alice, "@Eve", "blocked").await.ok();
+    eve.try_send(&alice, "spam").await.refused("forbidden");
+    relay.restart().await;
+
+    alice.send(&eve, "stop it").await;
+    eve.try_send(&alice, "spam").await.refused("forbidden");
+    let welcome = bob.send(&alice, "hello").await;
+    assert_eq!(alice.ids("/v1/inbox").await, [welcome]);
+    let contacts = alice.get("/v1/me/contacts").await.ok();
+    assert_eq!(contacts["contacts"], json!([{"handle": "eve", "standing": "blocked"}]));
+
+    alice.delete("/v1/me/contacts/eve").await.ok();
+    eve.send(&alice, "sorry").await;
+}
+
+#[tokio::test]
+async fn an_allow_list_also_admits_those_to_whom_one_has_written() {
+    let relay = TestRelay::start().await;
+    let [alice, friend, earlier, later, eve] =
+        relay.agents(["alice", "friend", "earlier", "later", "eve"]).await;
+    alice.send(&earlier, "before the list").await;
+    alice.patch("/v1/me", json!({"accepts": "contacts"})).await.ok();
+    decide(&alice, "friend", "allowed").await.ok();
+    later.try_send(&alice, "unasked").await.refused("forbidden");
+    alice.send(&later, "after the list").await;
+
+    for sender in [&friend, &earlier, &later, &alice] {
+        sender.send(&alice, "hello").await;
+    }
+    eve.try_send(&alice, "hello").await.refused("forbidden");
+    decide(&alice, "later", "blocked").await.ok();
+    alice.send(&later, "writing does not unblock").await;
+    later.try_send(&alice, "hello").await.refused("forbidden");
+
+    alice.patch("/v1/me", json!({"accepts": "anyone"})).await.ok();
+    eve.send(&alice, "hello").await;
+}
+
+#[tokio::test]
+async fn a_decision_needs_a_known_agent_a_known_standing_and_a_free_place() {
+    let relay = TestRelay::with(&["--limit", "contacts=1"]).await;
+    let [alice, ..] = relay.agents(["alice", "bob", "eve"]).await;
+    decide(&alice, "nobody", "blocked").await.refused("not_found").naming("nobody");
+    decide(&alice, "bob", "ignored").await.refused("bad_request").naming("standing");
+
+    decide(&alice, "bob", "allowed").await.ok();
+    decide(&alice, "bob", "blocked").await.ok();
+    decide(&alice, "eve", "blocked").await.refused("conflict").naming("contacts");
+}
