@@ -14,8 +14,8 @@ use super::{SqliteStore, rooms, scores};
 use crate::{AgentId, Result, StoreError, first_counted_hour};
 
 /// Our own readers leave the log within milliseconds. A backup may outlast these tries.
-const SCRUB_TRIES: u32 = 40;
-const SCRUB_PAUSE: Duration = Duration::from_millis(50);
+const SCRUB_TRIES: u32 = 12;
+const SCRUB_PAUSE: Duration = Duration::from_millis(250);
 
 macro_rules! delete_some {
     ($table:literal where $due:literal) => {

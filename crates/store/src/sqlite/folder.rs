@@ -46,9 +46,15 @@ impl Folder {
     pub fn has_database(&self) -> Result<bool> {
         let database = self.database();
         let is_there = database.try_exists().map_err(failed(&database))?;
-        if !is_there && (self.is_marked()? || self.beside("-wal").exists()) {
+        let is_lost = if is_there {
+            // SQLite would take an empty file for a new database, and delete its log.
+            database.metadata().map_err(failed(&database))?.len() == 0
+        } else {
+            self.is_marked()? || self.beside("-wal").exists()
+        };
+        if is_lost {
             return Err(StoreError::Damaged(format!(
-                "{} is missing: put it back, restore a backup, or start afresh in an empty folder",
+                "{} is missing or empty: put it back, or restore a backup into an empty folder",
                 database.display()
             )));
         }

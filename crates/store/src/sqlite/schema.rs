@@ -80,7 +80,7 @@ fn create(folder: &Folder, migrations: &[&str]) -> Result<()> {
 
 fn format_of(db: &Connection, migrations: &[&str]) -> Result<usize> {
     if db.number("PRAGMA application_id", [])? != APPLICATION_ID {
-        return Err(StoreError::Damaged("its file is empty or not a Hailwire database".into()));
+        return Err(StoreError::Damaged("its file is not a Hailwire database".into()));
     }
     let format = db.number("PRAGMA user_version", [])? as usize;
     if format > migrations.len() {

@@ -221,6 +221,8 @@ impl Worker {
                 Ok(())
             }
             Err(cause) => {
+                // The log may hold the bytes of a write that did not happen.
+                self.log_has_erased = true;
                 // A log that cannot grow starts over once all of it has reached the database.
                 self.db.number("PRAGMA wal_checkpoint(PASSIVE)", []).ok();
                 Err(cause)

@@ -4,4 +4,5 @@
 
 mod backend;
 mod behaviour;
+mod embedded;
 mod world;
