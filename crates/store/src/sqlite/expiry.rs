@@ -52,6 +52,11 @@ impl SqliteStore {
                 || expire_some_rows(batch, slice, now)?)
         })
         .await?;
+        self.empty_log().await
+    }
+
+    /// Moves the log into the database, if it may hold erased bytes.
+    pub(super) async fn empty_log(&self) -> Result<()> {
         for _ in 0..SCRUB_TRIES {
             if self.0.writer.scrub().await? {
                 return Ok(());

@@ -6,6 +6,7 @@
 //! apart from their rows, in `contents`, where they can be erased without a trace.
 
 mod agents;
+mod backup;
 mod batch;
 mod contents;
 mod credentials;

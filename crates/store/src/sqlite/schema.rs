@@ -78,6 +78,11 @@ fn create(folder: &Folder, migrations: &[&str]) -> Result<()> {
     folder.adopt(&draft)
 }
 
+/// Succeeds if this release can read the database.
+pub fn check_format(db: &Connection) -> Result<()> {
+    format_of(db, MIGRATIONS).map(drop)
+}
+
 fn format_of(db: &Connection, migrations: &[&str]) -> Result<usize> {
     if db.number("PRAGMA application_id", [])? != APPLICATION_ID {
         return Err(StoreError::Damaged("its file is not a Hailwire database".into()));

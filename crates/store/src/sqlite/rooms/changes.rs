@@ -138,3 +138,14 @@ pub fn save_touches(batch: &mut Batch<'_>) -> Result<()> {
     }
     Ok(())
 }
+
+/// Leaves a gap before the next payload of every room.
+pub fn skip_numbers(batch: &mut Batch<'_>, gap: u64) {
+    let all: Vec<_> = batch.shared.rooms.lock().ended(Timestamp(i64::MAX)).collect();
+    for key in all {
+        if let Some(mut stored) = batch.room(key) {
+            stored.room.last_number += gap;
+            batch.staged.rooms.changed.insert(key, Some(stored));
+        }
+    }
+}

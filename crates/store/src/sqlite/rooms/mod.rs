@@ -7,7 +7,7 @@ mod stored;
 use async_trait::async_trait;
 use hailwire_protocol::Timestamp;
 
-pub use self::changes::{expire_some, save_touches};
+pub use self::changes::{expire_some, save_touches, skip_numbers};
 pub use self::live::{LiveRooms, StagedRooms, TextCache};
 use self::stored::StoredRoom;
 use super::SqliteStore;
