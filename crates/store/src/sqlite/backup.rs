@@ -13,13 +13,12 @@ use crate::{Result, StoreError, Upkeep};
 
 /// Pages copied between two reports of progress.
 const STEP_PAGES: i32 = 256;
-/// The least by which a restore moves ids.
-const LEAP: i64 = 1_000_000_000;
-/// Ids also leap past a counter that has run at this rate since `LEAP_EPOCH`, faster than any
-/// relay. So a second restore of one backup overtakes the first, and ids still fit a double.
-const IDS_PER_SECOND: i64 = 100_000;
-/// The start of 2026, in seconds.
-const LEAP_EPOCH: i64 = 1_767_225_600;
+/// A restore moves ids past a count that has run since 2026, faster than any relay sends. So a
+/// second restore of one backup overtakes the first.
+const LEAP_EPOCH: Timestamp = Timestamp(1_767_225_600_000_000);
+const MICROS_PER_ID: i64 = 10;
+/// And by at least this, whatever the clock says.
+const LEAST_LEAP: i64 = 1_000_000_000;
 
 impl SqliteStore {
     /// The name of the database in a data folder. Once the store is closed, it is all of it.
@@ -28,11 +27,7 @@ impl SqliteStore {
     /// Copies the store in `data_dir`, running or not, as of one instant to the new file `copy`.
     /// Blocks, and tells `progress` the bytes done and their total. Returns the files that the
     /// copy records as whole.
-    pub fn copy(
-        data_dir: &Path,
-        copy: &Path,
-        progress: impl Fn(u64, u64),
-    ) -> Result<Vec<FileId>> {
+    pub fn copy(data_dir: &Path, copy: &Path, progress: impl Fn(u64, u64)) -> Result<Vec<FileId>> {
         let database = data_dir.join(DATABASE);
         if !database.is_file() {
             let why = format!("{} holds no embedded store: check --data", data_dir.display());
@@ -70,15 +65,16 @@ impl SqliteStore {
         let store = Self::open(data_dir)?;
         // The tail can have no gap, so it is emptied first.
         store.index_if(|_| true).await?;
-        let leap = store.write(move |batch| {
-            let by_clock = (now.seconds() - LEAP_EPOCH) * IDS_PER_SECOND;
-            let watermark = by_clock.max(batch.memory.tail.last_id() + LEAP);
+        let count = LEAST_LEAP.max((now.0 - LEAP_EPOCH.0) / MICROS_PER_ID);
+        let moving = store.write(move |batch| {
+            // Not a sum with the count, so that ids fit a double after any number of restores.
+            let watermark = count.max(batch.memory.tail.last_id() + LEAST_LEAP);
             batch.db.run("UPDATE totals SET watermark = ?", [watermark])?;
             batch.after_commit(move |memory| memory.tail.advance(watermark));
-            rooms::skip_numbers(batch, LEAP as u64);
+            rooms::skip_numbers(batch, count as u64);
             Ok(watermark + 1)
         });
-        let next_id = leap.await?;
+        let next_id = moving.await?;
         // Closing would empty the log too, but says nothing if that fails.
         store.empty_log().await?;
         store.close().await;

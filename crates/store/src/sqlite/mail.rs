@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use hailwire_protocol::wire::{Custody, Receipt};
+use hailwire_protocol::wire::{Custody, Receipt, Whole};
 use hailwire_protocol::{Handle, MessageId, PublicKey, Sha256, Signature, Timestamp};
 use rusqlite::{Connection, Row};
 
@@ -22,8 +22,7 @@ use crate::{
 #[async_trait]
 impl Mail for SqliteStore {
     async fn send(&self, message: NewMessage) -> Result<Sending> {
-        self.keep_tail_short().await?;
-        self.write(move |batch| sending::send(batch, &message)).await
+        self.append(move |batch| sending::send(batch, &message)).await
     }
 
     async fn earlier_send(
@@ -63,6 +62,11 @@ impl Mail for SqliteStore {
         now: Timestamp,
     ) -> Result<u64> {
         ids.sort_unstable();
+        ids.dedup();
+        if ids.len() > Whole::LONGEST_PAGE {
+            // Sifted by a reader, so that thousands of made-up ids cannot hold up the writer.
+            ids = self.read(move |db, shared| only_unread(db, shared, reader, &ids, now)).await?;
+        }
         self.write(move |batch| sending::acknowledge(batch, reader, &ids, now)).await
     }
 
@@ -130,6 +134,24 @@ fn page(db: &Connection, shared: &Shared, lookup: MailLookup, walk: Walk) -> Res
         _ => walk.each(db, shared, |entry| offer(entry.id))?,
     };
     Ok(page)
+}
+
+/// Those of the rising `ids` that `reader` has yet to acknowledge.
+fn only_unread(
+    db: &Connection,
+    shared: &Shared,
+    reader: AgentId,
+    ids: &[MessageId],
+    now: Timestamp,
+) -> Result<Vec<MessageId>> {
+    let after = ids.first().map(|id| id.0.saturating_sub(1));
+    let span = Span::new(after, ids.last().map(|id| id.0.saturating_add(1)));
+    let mut unread = Vec::new();
+    Walk { view: View::Mail(reader, Folder::Unread), span, now }.each(db, shared, |entry| {
+        unread.extend(ids.binary_search(&MessageId(entry.id)).map(|place| ids[place]));
+        Ok(true)
+    })?;
+    Ok(unread)
 }
 
 /// The message, if `reader` may see it.

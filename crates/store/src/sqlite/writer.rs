@@ -136,10 +136,7 @@ impl Writer {
         // Requests that are ready run first and join the batch. A lone one waits for nothing.
         tokio::task::yield_now().await;
         self.queue.hand_over();
-        match tokio::time::timeout(LONGEST_WAIT, answer).await {
-            Ok(answer) => answer.map_err(|_| closed())?,
-            Err(_) => Err(StoreError::Unavailable("the disk did not answer in time".into())),
-        }
+        in_time(async { answer.await.map_err(|_| closed())? }).await
     }
 
     /// Finishes the waiting writes and closes the connection. Blocks.
@@ -150,6 +147,12 @@ impl Writer {
             thread.join().ok();
         }
     }
+}
+
+/// Gives up on `writing` when its caller has waited as long as was promised.
+pub async fn in_time<T>(writing: impl Future<Output = Result<T>>) -> Result<T> {
+    let too_late = |_| StoreError::Unavailable("the disk did not answer in time".into());
+    tokio::time::timeout(LONGEST_WAIT, writing).await.map_err(too_late)?
 }
 
 impl Drop for Writer {

@@ -11,7 +11,7 @@ use super::runs::{self, Run};
 use super::{List, Tail, keys};
 use crate::sqlite::batch::Batch;
 use crate::sqlite::sql::Sql;
-use crate::sqlite::{SqliteStore, roll, scores};
+use crate::sqlite::{SqliteStore, roll, scores, writer};
 use crate::{AgentId, Result, hour_of};
 
 /// Sends wait once the tail is this many stretches long, which bounds its memory.
@@ -49,14 +49,23 @@ struct Plan {
 }
 
 impl SqliteStore {
-    /// Starts a pass if one is due, and waits for it if the tail has outgrown its bound.
-    pub(in crate::sqlite) async fn keep_tail_short(&self) -> Result<()> {
+    /// Runs a write that adds to the tail. Starts a pass if one is due, and waits for it if the
+    /// tail has outgrown its bound.
+    pub(in crate::sqlite) async fn append<T: Send + 'static>(
+        &self,
+        write: impl Fn(&mut Batch<'_>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let stretch = self.0.pace.stretch;
         let length = self.0.shared.memory.read().tail.messages().len();
-        let is_due = move |tail: &Tail| tail.messages().len() >= stretch;
         if length >= stretch * LONGEST_TAIL {
-            self.index_if(is_due).await?;
-        } else if length >= stretch
+            let after_a_pass = async {
+                self.index_if(|tail| tail.messages().len() >= stretch * LONGEST_TAIL).await?;
+                self.write(write).await
+            };
+            // Boxed, so that every other send does not carry this future's size.
+            return Box::pin(writer::in_time(after_a_pass)).await;
+        }
+        if length >= stretch
             && let Ok(turn) = self.0.indexing.clone().try_lock_owned()
         {
             let store = self.clone();
@@ -67,7 +76,7 @@ impl SqliteStore {
                 drop(turn);
             });
         }
-        Ok(())
+        self.write(write).await
     }
 
     /// Indexes the whole tail if, once no other pass is under way, it `is_due`.

@@ -52,6 +52,7 @@ struct File {
 struct State {
     condition: Condition,
     ignores_syncs: bool,
+    reads: u64,
     files: BTreeMap<PathBuf, File>,
 }
 
@@ -86,6 +87,10 @@ impl Disk {
         self.state.lock().condition == Condition::Dead
     }
 
+    pub fn reads(&self) -> u64 {
+        self.state.lock().reads
+    }
+
     /// Makes every sync do nothing, as `synchronous = OFF` would.
     pub fn ignore_syncs(&self) {
         self.state.lock().ignores_syncs = true;
@@ -100,13 +105,14 @@ impl Disk {
         if state.condition == Condition::Dead {
             return Err(SQLITE_IOERR);
         }
-        let State { ignores_syncs, files, .. } = &mut *state;
+        let State { ignores_syncs, reads, files, .. } = &mut *state;
         let File { synced, unsynced } = files.entry(path.to_owned()).or_default();
         match operation {
             Operation::Sync if !*ignores_syncs => {
                 unsynced.drain(..).for_each(|change| change.apply(synced, || true));
             }
-            Operation::Read | Operation::Sync => {}
+            Operation::Sync => {}
+            Operation::Read => *reads += 1,
             change => unsynced.push(change),
         }
         Ok(())

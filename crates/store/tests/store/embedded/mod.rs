@@ -7,6 +7,7 @@ mod faults;
 mod folder;
 mod ledger;
 mod load;
+mod reads;
 mod vfs;
 
 use std::path::{Path, PathBuf};
