@@ -3,6 +3,7 @@
 
 mod api;
 mod cli;
+mod client;
 mod setup;
 pub mod support;
 mod webhooks;

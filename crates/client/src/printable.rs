@@ -17,8 +17,7 @@ pub(crate) fn is_hazard(sign: char) -> bool {
         )
 }
 
-fn escaped(text: &str, kept: impl Fn(char) -> bool, write: fn(&mut String, char)) -> Cow<'_, str> {
-    let is_escaped = |sign| is_hazard(sign) && !kept(sign);
+fn escaped(text: &str, is_escaped: fn(char) -> bool, write: fn(&mut String, char)) -> Cow<'_, str> {
     if !text.contains(is_escaped) {
         return text.into();
     }
@@ -46,26 +45,29 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 }
 
 fn printable_lines(text: &str) -> Cow<'_, str> {
-    escaped(text, |sign| matches!(sign, '\n' | '\t'), write_escape)
+    escaped(text, |sign| is_hazard(sign) && !matches!(sign, '\n' | '\t'), write_escape)
 }
 
 /// As [`printable`], for text that must stay on one line, such as a subject or a file's name.
 pub fn printable_line(text: &str) -> Cow<'_, str> {
-    escaped(text, |_| false, write_escape)
+    escaped(text, is_hazard, write_escape)
 }
 
 /// JSON text with the same value, in which the hazards that JSON allows are `\u` escapes.
 pub fn printable_json(json: &str) -> Cow<'_, str> {
-    // In JSON these can only be white space between tokens.
-    escaped(
-        json,
-        |sign| sign < ' ',
-        |shown, sign| {
-            for unit in sign.encode_utf16(&mut [0; 2]) {
-                write!(shown, "\\u{unit:04x}").expect("a String takes any text");
-            }
-        },
-    )
+    // Below the space, valid JSON has only the white space between its tokens.
+    escaped(json, |sign| is_hazard(sign) && sign > ' ', write_json_escape)
+}
+
+/// JSON text with the same value, in printable ASCII, as Python writes it.
+pub(crate) fn ascii_json(json: &str) -> Cow<'_, str> {
+    escaped(json, |sign| sign > '~', write_json_escape)
+}
+
+fn write_json_escape(shown: &mut String, sign: char) {
+    for unit in sign.encode_utf16(&mut [0; 2]) {
+        write!(shown, "\\u{unit:04x}").expect("a String takes any text");
+    }
 }
 
 #[cfg(test)]

@@ -5,12 +5,15 @@ use std::time::Duration;
 use hailwire_protocol::wire::Whole;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use super::lost;
 use crate::{Client, Result};
 
 /// What one request asks the relay to wait: above the poll gap, and below proxies' idle limits.
-pub(crate) const PARK: Duration = Duration::from_secs(25);
+const PARK: Duration = Duration::from_secs(25);
 /// Keeps a relay that answers waits at once, as while it shuts down, from being hammered.
 const LEAST_GAP: Duration = Duration::from_millis(100);
+/// What the first look may take even in a shorter wait, so that mail already there is found.
+const FIRST_LOOK: Duration = Duration::from_secs(5);
 
 /// `wait` as a query gives it.
 pub(crate) fn millis(wait: Duration) -> Whole {
@@ -49,10 +52,13 @@ impl Client {
         limit: Duration,
     ) -> Result<Option<L::Found>> {
         let began = Instant::now();
-        let patience = if limit.is_zero() { self.patience } else { limit.min(self.patience) };
-        let outage = match lookout.look(&self.clone().with_patience(patience), Duration::ZERO).await
-        {
-            Ok(None) if !limit.is_zero() => None,
+        if limit.is_zero() {
+            return lookout.look(self, Duration::ZERO).await;
+        }
+        let hasty = self.clone().with_patience(limit.min(self.patience));
+        let first = timeout(limit.max(FIRST_LOOK), lookout.look(&hasty, Duration::ZERO)).await;
+        let outage = match first.map_err(|_| lost(self.url(), "it did not answer in time"))? {
+            Ok(None) => None,
             Err(error) if error.is_transient() => Some(error),
             settled => return settled,
         };

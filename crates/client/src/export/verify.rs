@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{self, BufRead, BufReader, Read};
 
 use hailwire_protocol::canonical::compact;
-use hailwire_protocol::seal::Envelope;
+use hailwire_protocol::proof::ProofError;
+use hailwire_protocol::seal::{Envelope, SealError};
 use hailwire_protocol::wire::{Message, SendRequest};
 use hailwire_protocol::{Handle, MessageId, PublicKey, Sha256, Signature, parse, proof};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::mail::Disclosure;
+use crate::printable::ascii_json;
 use crate::{Error, Mail, Result, printable_line};
 
 /// Far above a message with its proof, and a bound on memory for a file that is no export.
@@ -130,42 +132,41 @@ fn check_line(line: &[u8]) -> Result<Message, String> {
     let shown: Message = serde_json::from_slice(line).map_err(unreadable)?;
     let Sealing { sealed, disclosure } = serde_json::from_slice(line).map_err(unreadable)?;
     shown.public_key.check_strength().or(Err("its key is one that anyone could sign with"))?;
-    let is_sealed = disclosure.is_some() || Envelope::read(&shown.body).is_some();
-    match disclosure {
-        Some(disclosure) => check_opened(&shown, disclosure)?,
-        None => drop(proof::verify(&shown).map_err(|cause| cause.to_string())?),
-    }
-    if sealed.is_some_and(|claimed| claimed != is_sealed) {
-        return Err("its sealed differs from what was signed".into());
-    }
-    Ok(shown)
-}
-
-/// Checks the proof of the envelope, then that `shown` is what is inside it.
-fn check_opened(shown: &Message, disclosure: Disclosure) -> Result<(), String> {
-    let as_sent = as_sent(shown).ok_or("its signed_request is missing or is not a send")?;
+    let as_sent = as_sent(&shown).ok_or("its signed_request is missing or is not a send")?;
     proof::verify(&as_sent).map_err(|cause| cause.to_string())?;
-    let envelope = Envelope::read(&as_sent.body).ok_or("what was signed is not sealed")?;
-    let envelope = envelope.map_err(|cause| cause.to_string())?;
-    let inline = envelope.ciphertext().map_err(|cause| cause.to_string())?;
-    let signed = inline.as_ref().map(Sha256::of).or(as_sent.files.last().map(|file| file.sha256));
-    if !envelope.commits_to(&disclosure.key)
-        || signed != Some(Sha256::of(disclosure.key.seal_letter(&disclosure.letter)))
-    {
-        return Err("its disclosure differs from what was sealed and signed".into());
+    let envelope = Envelope::read(&as_sent.body);
+    let is_sealed = envelope.is_some();
+    let mut signed = Mail::unchecked(as_sent);
+    if let Some(disclosure) = disclosure {
+        let envelope = envelope.ok_or("what was signed is not sealed")?;
+        envelope
+            .and_then(|envelope| open(&mut signed, &envelope, disclosure))
+            .or(Err("its disclosure differs from what was sealed and signed"))?;
     }
-    let mut opened = Mail::unchecked(as_sent);
-    opened.unseal(disclosure, inline.is_none()).map_err(|cause| cause.to_string())?;
-    if opened.body.get() != compact(shown.body.get()) {
-        return Err("its body differs from what was sealed and signed".into());
+    let comparisons = [
+        ("body", ascii_json(signed.body.get()) == ascii_json(&compact(shown.body.get()))),
+        ("list of files", signed.files == shown.files),
+        ("sealed", sealed.is_none_or(|claimed| claimed == is_sealed)),
+    ];
+    match comparisons.into_iter().find(|(_, is_same)| !is_same) {
+        Some((field, _)) => Err(ProofError::Altered(field).to_string()),
+        None => Ok(shown),
     }
-    if opened.files != shown.files {
-        return Err("its files differ from what was sealed and signed".into());
-    }
-    Ok(())
 }
 
-/// `shown` with the envelope and the nameless files back in place.
+/// Opens `mail` with a disclosed letter, if sealing that again gives the signed ciphertext.
+/// So a letter that travelled as a file is checked without the file.
+fn open(mail: &mut Mail, envelope: &Envelope, disclosure: Disclosure) -> Result<(), SealError> {
+    let inline = envelope.ciphertext()?;
+    let signed = inline.as_ref().map(Sha256::of).or(mail.files.last().map(|file| file.sha256));
+    let Disclosure { key, letter } = &disclosure;
+    if !envelope.commits_to(key) || signed != Some(Sha256::of(key.seal_letter(letter))) {
+        return Err(SealError::Broken);
+    }
+    mail.unseal(disclosure, inline.is_none())
+}
+
+/// `shown` with the body and files that were signed in place of those that it shows.
 fn as_sent(shown: &Message) -> Option<Message> {
     let request: SendRequest = parse::json(shown.signed_request.as_ref()?.as_bytes()).ok()?;
     let body = RawValue::from_string(request.document().ok()?.into_owned()).ok()?;

@@ -39,6 +39,15 @@ impl RoomMessage {
 impl Room {
     /// Uploads a file and sends the peer its link. In a sealed room its bytes and name are sealed.
     pub async fn send_file(&self, upload: &Upload) -> Result<(RoomSent, RoomFile)> {
+        self.send_file_with_key(upload, None).await
+    }
+
+    /// As [`Room::send_file`]. A repeat under the same key delivers nothing and is a `conflict`.
+    pub async fn send_file_with_key(
+        &self,
+        upload: &Upload,
+        idempotency_key: Option<String>,
+    ) -> Result<(RoomSent, RoomFile)> {
         self.client.check_uploads(std::slice::from_ref(upload)).await?;
         let name = upload.name().to_owned();
         let query = RoomUploadQuery {
@@ -51,7 +60,7 @@ impl Room {
             self.noting_end(self.client.upload(call, upload, key).await)?;
         let file = RoomFile { id, name, url, size, sha256, seal };
         let payload = serde_json::to_string(&file).expect("a file's description is JSON");
-        Ok((self.send(&payload, None).await?, file))
+        Ok((self.send(&payload, idempotency_key).await?, file))
     }
 
     /// Starts to fetch a file of this room.

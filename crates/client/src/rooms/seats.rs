@@ -45,7 +45,7 @@ pub(super) fn letter(seat: Seat) -> &'static str {
 
 /// The code admits a joiner, so the folder is named by its hash.
 fn room_folder(relay_folder: &Path, code: RoomCode) -> PathBuf {
-    relay_folder.join("rooms").join(&code.hash().to_string()[..32])
+    relay_folder.join("rooms").join(&code.hash().to_string()[..16])
 }
 
 impl HeldSeat {

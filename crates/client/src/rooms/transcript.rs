@@ -82,7 +82,7 @@ impl Room {
 
     /// Keeps `message` unless one is kept under `name`, and gives the id of the one that is.
     fn record(&self, name: Sha256, message: &RoomMessage) -> Result<String> {
-        let path = self.transcript_folder().join(format!("{:.32}.json", name.to_string()));
+        let path = self.transcript_folder().join(format!("{:.16}.json", name.to_string()));
         let entry = self.client.home.update(&path, |kept| {
             Ok(kept.unwrap_or_else(|| Entry {
                 seen_at: SystemTime::now().into(),

@@ -73,7 +73,9 @@ impl Client {
             Ok(profile) => self.follow(&profile)?,
             // A closed agent has no profile, so its mail is the first sight of its key.
             Err(error) if error.is(ErrorCode::NotFound) => {
-                (self.home.update(&path, |pin| Ok(pin.unwrap_or(Pin::of_key(key))))?, None)
+                let pin = self.home.update(&path, |pin| Ok(pin.unwrap_or(Pin::of_key(key))))?;
+                let doubt = format!("{handle} is gone, and its key is not the one that is pinned");
+                return Ok((!pin.knows(key)).then_some(doubt));
             }
             Err(error) => return Err(error),
         };
