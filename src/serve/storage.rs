@@ -23,7 +23,7 @@ pub(crate) struct Storage {
 impl Storage {
     pub(crate) async fn open(options: &ServeOptions) -> Result<Self> {
         let mut storage = match &options.database_url {
-            Some(_) => bail!("this build has no PostgreSQL store"),
+            Some(url) => Self::shared(url).await?,
             None => Self::embedded(DataFolder::locate(options.data.as_deref())?).await?,
         };
         if let Some(place) = &options.files {
@@ -63,6 +63,20 @@ impl Storage {
             master_key,
             operator_token,
         })
+    }
+
+    async fn shared(url: &Secret) -> Result<Self> {
+        let secrets = MASTER_KEY.in_environment().zip(OPERATOR_TOKEN.in_environment());
+        let (master_key, operator_token) = secrets.with_context(|| {
+            format!(
+                "--database-url needs {} and {}, the same on every node: `openssl rand -base64 32` makes each",
+                MASTER_KEY.variable, OPERATOR_TOKEN.variable
+            )
+        })?;
+        let master_key = read_master_key(&master_key)?;
+        let store = Arc::new(hailwire_store::PostgresStore::connect(url.expose()).await?);
+        let files = FileStorage::Database(store.clone());
+        Ok(Self { store, files, folder: None, master_key, operator_token: operator_token.into() })
     }
 }
 

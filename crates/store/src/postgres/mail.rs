@@ -1,0 +1,139 @@
+//! Reading and acknowledging mail. Each folder is a range of one index.
+
+use async_trait::async_trait;
+use hailwire_protocol::{Handle, MessageId, Timestamp};
+
+use super::PostgresStore;
+use super::mail_rows::{memory_key, read_memory, read_message, select_memories, with_proofs};
+use super::rows::{Columns, count, first};
+use super::statement::{Statement, bigint, sql};
+use crate::{
+    AgentId, EarlierSend, Folder, Mail, MailLookup, MailPage, NewMessage, PAGE_BYTES, Result,
+    SendKey, Sending, StoredMessage,
+};
+
+/// Whether a message can be read at the time `$2`. The banned are few, and are hashed once.
+const READABLE: &str = "expires_at + 0 > $2
+    AND (acked_at IS NOT NULL OR sender NOT IN (SELECT id FROM agents WHERE banned))";
+
+/// Binds the reader as `$1` and the time as `$2`.
+fn for_reader<'a>(text: String, reader: AgentId, now: Timestamp) -> Statement<'a> {
+    sql(text).bind(reader.0).bind(now.0)
+}
+
+fn page_query(lookup: MailLookup, now: Timestamp) -> Statement<'static> {
+    let order = if lookup.after.is_some() { "ASC" } else { "DESC" };
+    let range = |condition: &str| {
+        format!(
+            "(SELECT * FROM messages WHERE {condition} AND id > $3 AND id < $4 AND {READABLE}
+            ORDER BY id {order} LIMIT $5)"
+        )
+    };
+    let envelopes = match lookup.folder {
+        Folder::Inbox => range("recipient = $1"),
+        Folder::Unread => range("recipient = $1 AND acked_at IS NULL"),
+        Folder::Outbox => range("sender = $1"),
+        Folder::Thread(_) => format!(
+            "{} UNION ALL {} UNION ALL {} ORDER BY id {order} LIMIT $5",
+            range("id = $6 AND thread IS NULL AND $1 IN (sender + 0, recipient + 0)"),
+            range("thread = $6 AND recipient = $1"),
+            range("thread = $6 AND sender = $1 AND recipient <> $1"),
+        ),
+    };
+    // Of the messages past a page's bytes, one is enough to show that there are more.
+    let text = format!(
+        "SELECT * FROM (
+            SELECT *, sum(octet_length(request)) OVER (
+                ORDER BY message {order} ROWS BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING
+            ) AS earlier_bytes
+            FROM ({}) AS page
+        ) AS page
+        WHERE coalesce(earlier_bytes, 0) < {PAGE_BYTES} ORDER BY message {order}",
+        with_proofs(&envelopes)
+    );
+    let select = for_reader(text, lookup.reader, now)
+        .bind(lookup.after.unwrap_or(0))
+        .bind(lookup.before.unwrap_or(i64::MAX))
+        .bind(bigint(lookup.limit.saturating_add(1)));
+    match lookup.folder {
+        Folder::Thread(thread) => select.bind(thread.0),
+        _ => select,
+    }
+}
+
+#[async_trait]
+impl Mail for PostgresStore {
+    async fn send(&self, message: NewMessage) -> Result<Sending> {
+        self.lanes.send(message).await
+    }
+
+    async fn earlier_send(
+        &self,
+        from: AgentId,
+        key: SendKey,
+        _now: Timestamp,
+    ) -> Result<Option<EarlierSend>> {
+        first(&self.database.read(select_memories([memory_key(from, key)])).await?, read_memory)
+    }
+
+    async fn mail(&self, lookup: MailLookup, now: Timestamp) -> Result<MailPage> {
+        let mut page = MailPage::default();
+        for row in self.database.read(page_query(lookup, now)).await? {
+            if !page.offer(read_message(&row)?, lookup.limit) {
+                break;
+            }
+        }
+        Ok(page)
+    }
+
+    async fn message(
+        &self,
+        reader: AgentId,
+        id: MessageId,
+        now: Timestamp,
+    ) -> Result<Option<StoredMessage>> {
+        let text = with_proofs(&format!(
+            "SELECT * FROM messages
+            WHERE id = $3 AND $1 IN (sender + 0, recipient + 0) AND {READABLE}"
+        ));
+        first(&self.database.read(for_reader(text, reader, now).bind(id.0)).await?, read_message)
+    }
+
+    async fn acknowledge(
+        &self,
+        reader: AgentId,
+        ids: Vec<MessageId>,
+        now: Timestamp,
+    ) -> Result<u64> {
+        let text = format!(
+            "UPDATE messages SET acked_at = $2 WHERE id = ANY (ARRAY(
+                SELECT id FROM messages
+                WHERE id = ANY ($3) AND recipient + 0 = $1 AND acked_at + 0 IS NULL AND {READABLE}
+                ORDER BY id FOR UPDATE
+            )) RETURNING 1"
+        );
+        let update = for_reader(text, reader, now).bind_each(ids.iter().map(|id| id.0));
+        Ok(self.database.write(update).await?.len() as u64)
+    }
+
+    async fn unread(&self, reader: AgentId, now: Timestamp) -> Result<u64> {
+        let text = format!(
+            "SELECT count(*) FROM messages WHERE recipient = $1 AND acked_at IS NULL AND {READABLE}"
+        );
+        Ok(count(&self.database.read(for_reader(text, reader, now)).await?))
+    }
+
+    async fn correspondents(
+        &self,
+        sender: AgentId,
+        limit: usize,
+        now: Timestamp,
+    ) -> Result<Vec<Handle>> {
+        let text = format!(
+            "SELECT (SELECT handle FROM agents WHERE id = recipient) FROM messages
+            WHERE sender = $1 AND {READABLE} GROUP BY recipient ORDER BY max(id) DESC LIMIT $3"
+        );
+        let rows = self.database.read(for_reader(text, sender, now).bind(bigint(limit))).await?;
+        rows.iter().map(|row| row.handle("handle")).collect()
+    }
+}

@@ -1,0 +1,158 @@
+//! Stores a batch of sends: one round trip to lock and gather the facts, one to write and commit.
+
+use std::collections::{HashMap, HashSet};
+
+use hailwire_protocol::wire::Receipt;
+use hailwire_protocol::{FileId, MessageId, Timestamp};
+use tokio_postgres::Row;
+
+use super::locks::{Lock, take_all};
+use super::mail_rows::{MemoryRow, MessageRow, insert_memories, insert_messages};
+use super::mail_rows::{memory_key, read_memory, select_memories};
+use super::rates::Windows;
+use super::rows::Columns;
+use super::session::{Database, Session};
+use super::statement::{Statement, bigint, sql};
+use super::totals::{Totals, add_traffic, add_weights, balances};
+use super::{files, leaderboard};
+use crate::{
+    AgentId, Change, EarlierSend, FileRecord, NewMessage, Parent, Result, SendFacts, Sending,
+    ThreadPlace, Verdict, hour_of,
+};
+
+/// Answers each of `messages`, in order.
+pub(super) async fn store(database: &Database, messages: &[NewMessage]) -> Result<Vec<Sending>> {
+    let mut session = database.session().await?;
+    let (mut batch, ids) = Batch::gather(&mut session, messages).await?;
+    let answers = messages.iter().zip(ids).map(|(message, id)| batch.decide(message, id)).collect();
+    let inboxes: HashSet<_> = batch.stored.iter().map(|(_, row)| row.recipient).collect();
+    session.commit(batch.writes(), inboxes.into_iter().map(Change::Mail).collect()).await?;
+    Ok(answers)
+}
+
+/// What is known that bears on a batch. Each accepted send updates it for the next.
+struct Batch<'a> {
+    memories: HashMap<Vec<u8>, EarlierSend>,
+    /// Each with the time at which it expires.
+    parents: HashMap<MessageId, (Parent, Timestamp)>,
+    uploads: HashMap<FileId, FileRecord>,
+    balances: HashMap<AgentId, u64>,
+    hidden: HashSet<AgentId>,
+    windows: Windows,
+    stored: Vec<(&'a NewMessage, MessageRow<'a>)>,
+    remembered: Vec<MemoryRow>,
+}
+
+impl<'a> Batch<'a> {
+    /// Also draws an id for each message, which must happen under its recipient's lock.
+    async fn gather(
+        session: &mut Session<'_>,
+        messages: &[NewMessage],
+    ) -> Result<(Self, Vec<MessageId>)> {
+        let [_, ids, memories, parents, uploads, balances, hidden, windows] =
+            session.begin(questions(messages)).await?;
+        let agent = |row: &Row| AgentId(row.get("agent"));
+        let uploads = uploads.iter().map(|row| files::read_file(row).map(|file| (file.id, file)));
+        let memories = memories.iter().map(|row| Ok((row.get("key"), read_memory(row)?)));
+        let batch = Self {
+            memories: memories.collect::<Result<_>>()?,
+            parents: parents.iter().map(read_parent).collect(),
+            uploads: uploads.collect::<Result<_>>()?,
+            balances: balances.iter().map(|row| (agent(row), row.count("count"))).collect(),
+            hidden: hidden.iter().map(agent).collect(),
+            windows: Windows::read(&windows)?,
+            stored: Vec::with_capacity(messages.len()),
+            remembered: Vec::with_capacity(messages.len()),
+        };
+        Ok((batch, ids.iter().map(|row| MessageId(row.get(0))).collect()))
+    }
+
+    fn decide(&mut self, message: &'a NewMessage, id: MessageId) -> Sending {
+        let (from, now) = (message.from.id, message.created_at);
+        let key = message.memory.map(|memory| memory_key(from, memory.key));
+        let parent = message.in_reply_to.and_then(|parent| self.parents.get(&parent));
+        let uploads = message.files.iter().filter_map(|file| self.uploads.get(&file.id));
+        let facts = SendFacts {
+            earlier: key.as_ref().and_then(|key| self.memories.get(key)).copied(),
+            parent: parent.filter(|(_, expires_at)| *expires_at > now).map(|(parent, _)| *parent),
+            uploads: uploads.filter(|upload| upload.expires_at > now).cloned().collect(),
+            stored_bytes: self.balances.get(&from).copied().unwrap_or(0),
+        };
+        let place = match message.judge(&facts, |charge| self.windows.spend(charge, now)) {
+            Verdict::Answer(answer) => return answer,
+            Verdict::Store(place) => place,
+        };
+        let receipt = message.receipt(id, place);
+        if let Some((key, memory)) = key.zip(message.memory) {
+            let send = EarlierSend { fingerprint: memory.fingerprint, receipt };
+            self.memories.insert(key.clone(), send);
+            self.remembered.push(MemoryRow { key, send, until: memory.until });
+        }
+        self.accept(message, receipt, place.map_or(0, |place| place.depth));
+        Sending::Stored(receipt)
+    }
+
+    fn accept(&mut self, message: &'a NewMessage, receipt: Receipt, depth: u32) {
+        let (sender, recipient, proof) = (message.from.id, message.to.id, &message.proof);
+        *self.balances.entry(sender).or_default() += proof.weight();
+        for file in &message.files {
+            self.uploads.remove(&file.id);
+        }
+        let on_feed = !self.hidden.contains(&sender) && !self.hidden.contains(&recipient);
+        let row = MessageRow { receipt, sender, recipient, depth, acked_at: None, on_feed, proof };
+        self.stored.push((message, row));
+    }
+
+    fn writes(&self) -> Vec<Statement<'_>> {
+        let rows = self.stored.iter().map(|(_, row)| row);
+        let attached = self
+            .stored
+            .iter()
+            .flat_map(|(message, row)| message.files.iter().map(|file| (file.id, row.receipt)));
+        let counted = self.stored.iter().filter(|(message, _)| message.counts_in_totals());
+        let hour = |row: &MessageRow<'_>| hour_of(row.receipt.created_at);
+        let tally: Vec<_> =
+            rows.clone().map(|row| (hour(row), row.sender, row.recipient, 1)).collect();
+        vec![
+            insert_messages(&rows.clone().collect::<Vec<_>>()),
+            insert_memories(&self.remembered),
+            files::attach(&attached.collect::<Vec<_>>()),
+            self.windows.save(),
+            leaderboard::tally(&tally),
+            add_weights(rows.map(|row| (row.sender, bigint(row.proof.weight())))),
+            Totals { mail: bigint(counted.clone().count()), ..Totals::default() }.add(),
+            add_traffic(counted.map(|(_, row)| (hour(row), 1))),
+        ]
+    }
+}
+
+fn questions(messages: &[NewMessage]) -> [Statement<'_>; 8] {
+    let each = || messages.iter();
+    let charges = || each().filter_map(|message| message.charge);
+    let parties = each().flat_map(|sent| [Lock::account(sent.from.id), Lock::Inbox(sent.to.id)]);
+    let keys = each().filter_map(|sent| Some(memory_key(sent.from.id, sent.memory?.key)));
+    [
+        take_all(parties.chain(charges().map(|charge| Lock::Account(charge.subject)))),
+        sql("SELECT nextval('message_ids') FROM generate_series(1, $1::bigint)")
+            .bind(bigint(messages.len())),
+        select_memories(keys),
+        sql("SELECT id, sender, recipient, coalesce(thread, id) AS thread, depth, expires_at
+            FROM messages WHERE id = ANY ($1)")
+        .bind_each(each().filter_map(|message| Some(message.in_reply_to?.0))),
+        files::lock(each().flat_map(|message| &message.files).map(|file| file.id)),
+        balances(each().filter(|sent| sent.allowance.is_some()).map(|sent| sent.from.id)),
+        sql("SELECT id AS agent FROM agents WHERE NOT public AND id = ANY ($1)")
+            .bind_each(each().flat_map(|message| [message.from.id.0, message.to.id.0])),
+        Windows::select(charges()),
+    ]
+}
+
+fn read_parent(row: &Row) -> (MessageId, (Parent, Timestamp)) {
+    let thread_id = MessageId(row.get("thread"));
+    let parent = Parent {
+        from: AgentId(row.get("sender")),
+        to: AgentId(row.get("recipient")),
+        place: ThreadPlace { thread_id, depth: row.count("depth") as u32 },
+    };
+    (MessageId(row.get("id")), (parent, row.time("expires_at")))
+}

@@ -1,0 +1,63 @@
+//! A statement with its arguments, and the words for its failure.
+
+use std::borrow::Cow;
+use std::error::Error;
+
+use tokio_postgres::types::ToSql;
+
+use crate::StoreError;
+
+/// A statement that waits to be sent, together with others.
+pub(super) struct Statement<'a> {
+    pub text: Cow<'static, str>,
+    pub arguments: Vec<Box<dyn ToSql + Send + Sync + 'a>>,
+    pub wanted: bool,
+}
+
+/// Each connection prepares a text once, so values go in [`Statement::bind`] and never in it.
+pub(super) fn sql<'a>(text: impl Into<Cow<'static, str>>) -> Statement<'a> {
+    Statement { text: text.into(), arguments: Vec::new(), wanted: true }
+}
+
+impl<'a> Statement<'a> {
+    /// Gives the next argument.
+    pub fn bind(mut self, value: impl ToSql + Send + Sync + 'a) -> Self {
+        self.arguments.push(Box::new(value));
+        self
+    }
+
+    /// Gives the next argument as an array. A statement whose arrays are empty is not sent.
+    pub fn bind_each<T: ToSql + Send + Sync + 'a>(
+        self,
+        items: impl IntoIterator<Item = T>,
+    ) -> Self {
+        let items: Vec<T> = items.into_iter().collect();
+        self.only_if(!items.is_empty()).bind(items)
+    }
+
+    /// Unless `condition` holds, the statement is not sent and has no rows.
+    pub fn only_if(mut self, condition: bool) -> Self {
+        self.wanted &= condition;
+        self
+    }
+}
+
+/// A limit or size as a `bigint`.
+pub(super) fn bigint(number: impl TryInto<i64>) -> i64 {
+    number.try_into().unwrap_or(i64::MAX)
+}
+
+/// The server's message without its detail, which quotes the rows at fault.
+pub(super) fn describe(error: &tokio_postgres::Error) -> String {
+    match (error.as_db_error(), error.source()) {
+        (Some(refusal), _) => format!("{} ({})", refusal.message(), refusal.code().code()),
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
+    }
+}
+
+impl From<tokio_postgres::Error> for StoreError {
+    fn from(error: tokio_postgres::Error) -> Self {
+        Self::Unavailable(format!("PostgreSQL: {}", describe(&error)))
+    }
+}

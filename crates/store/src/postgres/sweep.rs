@@ -1,0 +1,126 @@
+//! Expiry, in short transactions. A node that finds another at it leaves the work to that one.
+
+use hailwire_protocol::Timestamp;
+
+use super::locks::Lock;
+use super::rows::count;
+use super::session::{Database, Session};
+use super::statement::{Statement, sql};
+use super::totals::add_weights;
+use super::{feed, rooms};
+use crate::{AgentId, Result};
+
+/// Rows of one table deleted in one transaction: some tens of milliseconds of work.
+const SLICE: usize = 2000;
+/// Rooms erased in one transaction. Each may hold megabytes.
+const ROOM_SLICE: usize = 100;
+/// Refiling can wait for the next sweep, and must not keep this one from ending.
+const REFILED_SLICES: usize = 100;
+
+/// The tables whose rows go at `expires_at` with nothing else to be done.
+const LAPSING: [&str; 5] =
+    ["send_memories", "signed_requests", "tokens", "invites", "rate_windows"];
+
+/// The records of changes that every node has read, or has given up on.
+const STALE_CHANGE: &str = "written_at < now() - interval '1 minute'";
+
+#[derive(Clone, Copy)]
+enum Chore {
+    Mail,
+    Rooms,
+    Lapsed(&'static str),
+    Changes,
+    Refiling,
+}
+
+pub(super) async fn sweep(database: &Database, now: Timestamp) -> Result<()> {
+    let chores: Vec<_> = [Chore::Mail, Chore::Rooms]
+        .into_iter()
+        .chain(LAPSING.map(Chore::Lapsed))
+        .chain([Chore::Changes, Chore::Refiling])
+        .collect();
+    let tests: Vec<_> = chores.iter().map(|chore| chore.is_due()).collect();
+    let due = database.read(sql(format!("SELECT {}", tests.join(", "))).bind(now.0)).await?;
+    for (at, chore) in chores.into_iter().enumerate() {
+        let mut slices = match (due[0].get(at), chore) {
+            (Some(true), Chore::Refiling) => REFILED_SLICES,
+            (Some(true), _) => usize::MAX,
+            _ => 0,
+        };
+        while slices > 0 {
+            let mut session = database.session().await?;
+            let [turn] = session.begin([Lock::Sweep.try_take()]).await?;
+            if turn.is_empty() {
+                return Ok(());
+            }
+            slices = if chore.do_slice(&mut session, now).await? { slices - 1 } else { 0 };
+            session.commit(Vec::new(), Vec::new()).await?;
+        }
+    }
+    Ok(())
+}
+
+impl Chore {
+    /// An expression that reads one end of an index.
+    fn is_due(self) -> String {
+        let table = match self {
+            Self::Mail => "messages",
+            Self::Rooms => "rooms",
+            Self::Lapsed(table) => table,
+            Self::Changes => {
+                return format!("(SELECT {STALE_CHANGE} FROM changes ORDER BY written_at LIMIT 1)");
+            }
+            Self::Refiling => return "EXISTS (SELECT FROM refilings)".into(),
+        };
+        format!("(SELECT min(expires_at) <= $1 FROM {table})")
+    }
+
+    /// Returns whether more may be left.
+    async fn do_slice(self, session: &mut Session<'_>, now: Timestamp) -> Result<bool> {
+        let delete = match self {
+            Self::Mail => return expire_mail(session, now).await,
+            Self::Rooms => return expire_rooms(session, now).await,
+            Self::Refiling => return feed::refile(session).await,
+            Self::Lapsed(table) => delete_slice(table, "expires_at <= $1").bind(now.0),
+            Self::Changes => delete_slice("changes", STALE_CHANGE),
+        };
+        let [deleted] = session.run([delete]).await?;
+        Ok(count(&deleted) == SLICE as u64)
+    }
+}
+
+/// Rows that a request has locked are left for the next sweep, so that it never waits for one.
+fn delete_slice(table: &str, condition: &str) -> Statement<'static> {
+    sql(format!(
+        "WITH gone AS (
+            DELETE FROM {table} WHERE ctid = ANY (ARRAY(
+                SELECT ctid FROM {table} WHERE {condition} LIMIT {SLICE} FOR UPDATE SKIP LOCKED
+            )) RETURNING 1
+        ) SELECT count(*) FROM gone"
+    ))
+}
+
+async fn expire_mail(session: &mut Session<'_>, now: Timestamp) -> Result<bool> {
+    let delete = sql(format!(
+        "WITH gone AS (
+            DELETE FROM messages WHERE id = ANY (ARRAY(
+                SELECT id FROM messages WHERE expires_at <= $1
+                ORDER BY expires_at LIMIT {SLICE} FOR UPDATE SKIP LOCKED
+            )) RETURNING id, sender, weight
+        ), erased AS (DELETE FROM proofs WHERE id = ANY (ARRAY(SELECT id FROM gone)))
+        SELECT sender, -weight AS weight FROM gone"
+    ));
+    let [gone] = session.run([delete.bind(now.0)]).await?;
+    let weights = gone.iter().map(|row| (AgentId(row.get("sender")), row.get("weight")));
+    session.run([add_weights(weights)]).await?;
+    Ok(gone.len() == SLICE)
+}
+
+async fn expire_rooms(session: &mut Session<'_>, now: Timestamp) -> Result<bool> {
+    let select = sql(format!(
+        "SELECT key FROM rooms WHERE expires_at <= $1 LIMIT {ROOM_SLICE} FOR UPDATE SKIP LOCKED"
+    ));
+    let [ended] = session.run([select.bind(now.0)]).await?;
+    session.execute(rooms::erase(ended.iter().map(|row| row.get("key")).collect())).await?;
+    Ok(ended.len() == ROOM_SLICE)
+}

@@ -1,0 +1,80 @@
+//! The running sums: the relay's totals, its traffic, and what each agent has stored.
+
+use std::collections::BTreeMap;
+
+use hailwire_protocol::Timestamp;
+
+use super::statement::{Statement, sql};
+use crate::AgentId;
+
+/// Each connection adds to one of this many rows, so two writers seldom want the same.
+const SHARD: &str = "pg_backend_pid() % 64";
+
+/// What a transaction adds to the totals.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub(super) struct Totals {
+    pub agents: i64,
+    pub mail: i64,
+    pub rooms_opened: i64,
+    pub rooms_joined: i64,
+    pub rooms_erased: i64,
+    pub payloads: i64,
+    pub payload_bytes: i64,
+    pub file_bytes: i64,
+}
+
+impl Totals {
+    /// Adds them, unless all are 0.
+    pub fn add(self) -> Statement<'static> {
+        self.write().only_if(self != Self::default())
+    }
+
+    /// Adds them, even if all are 0.
+    pub fn write(self) -> Statement<'static> {
+        sql(format!(
+            "INSERT INTO totals AS t VALUES ({SHARD}, $1, $2, $3, $4, $5, $6, $7, $8)
+            ON CONFLICT (shard) DO UPDATE SET agents = t.agents + $1, mail = t.mail + $2,
+                rooms_opened = t.rooms_opened + $3, rooms_joined = t.rooms_joined + $4,
+                rooms_erased = t.rooms_erased + $5, payloads = t.payloads + $6,
+                payload_bytes = t.payload_bytes + $7, file_bytes = t.file_bytes + $8"
+        ))
+        .bind(self.agents)
+        .bind(self.mail)
+        .bind(self.rooms_opened)
+        .bind(self.rooms_joined)
+        .bind(self.rooms_erased)
+        .bind(self.payloads)
+        .bind(self.payload_bytes)
+        .bind(self.file_bytes)
+    }
+}
+
+/// Adds counts of mail to their hours.
+pub(super) fn add_traffic(counts: impl Iterator<Item = (Timestamp, i64)>) -> Statement<'static> {
+    let text = format!(
+        "INSERT INTO traffic AS t SELECT hour, {SHARD}, count
+        FROM unnest($1::bigint[], $2::bigint[]) AS new (hour, count)
+        ON CONFLICT (hour, shard) DO UPDATE SET count = t.count + excluded.count"
+    );
+    bind_sums(sql(text), counts.map(|(hour, count)| (hour.0, count)))
+}
+
+/// Adds weights to what agents have stored.
+pub(super) fn add_weights(weights: impl Iterator<Item = (AgentId, i64)>) -> Statement<'static> {
+    let text = "INSERT INTO balances AS b SELECT * FROM unnest($1::bigint[], $2::bigint[])
+        ON CONFLICT (agent) DO UPDATE SET bytes = b.bytes + excluded.bytes";
+    bind_sums(sql(text), weights.map(|(agent, weight)| (agent.0, weight)))
+}
+
+/// What `agents` have stored, as `agent` and `count`.
+pub(super) fn balances(agents: impl IntoIterator<Item = AgentId>) -> Statement<'static> {
+    sql("SELECT agent, bytes AS count FROM balances WHERE agent = ANY ($1)")
+        .bind_each(agents.into_iter().map(|agent| agent.0))
+}
+
+/// The keys come out in order, which is the order in which their rows are locked.
+fn bind_sums(statement: Statement<'_>, terms: impl Iterator<Item = (i64, i64)>) -> Statement<'_> {
+    let mut sums = BTreeMap::<i64, i64>::new();
+    terms.for_each(|(key, term)| *sums.entry(key).or_default() += term);
+    statement.bind_each(sums.keys().copied()).bind_each(sums.into_values())
+}

@@ -1,0 +1,154 @@
+//! Follows the table of changes, on a connection of its own.
+//!
+//! It looks when another node notifies it, and on a timer in case none does. Whenever it has not
+//! managed to look for too long, it tells the observer that anything may have changed.
+
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio_postgres::{AsyncMessage, Client, Statement};
+
+use super::address::Address;
+use super::changes::random_number;
+use super::session::{DEADLINE, Database, TUNING, too_slow};
+use crate::{Change, Result};
+
+/// The longest that a change goes unseen when its notification is lost.
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+/// Under the second within which a ban must reach every node.
+const LONGEST_BLINDNESS: Duration = Duration::from_millis(750);
+/// A connection that takes longer than this to answer is taken for dead.
+const SILENCE: Duration = Duration::from_secs(3);
+/// Under load, the changes of this long share one notification and one look.
+const GATHERING: Duration = Duration::from_millis(2);
+
+/// The records of the transactions that have committed since the snapshot `$1`, in whatever order.
+const LOOK: &str = "
+    SELECT pg_current_snapshot()::text AS snapshot, origin, inboxes, agents, rooms
+    FROM (SELECT) AS always LEFT JOIN (
+        SELECT * FROM changes WHERE writer >= pg_snapshot_xmax($1::text::pg_snapshot)
+        UNION ALL
+        SELECT * FROM changes WHERE writer = ANY (ARRAY(SELECT pg_snapshot_xip($1::pg_snapshot)))
+    ) AS new ON true";
+
+pub(super) struct Watcher {
+    address: Address,
+    database: Arc<Database>,
+    /// The observer has heard of everything that was committed before this.
+    informed_at: Mutex<Instant>,
+}
+
+impl Watcher {
+    /// Connects, and returns the task that follows all changes from now on.
+    pub async fn start(
+        address: Address,
+        database: Arc<Database>,
+    ) -> Result<impl Future<Output = ()>> {
+        let line = timeout(DEADLINE, Line::open(&address)).await.map_err(|_| too_slow())??;
+        let watcher = Self { address, database, informed_at: Instant::now().into() };
+        Ok(async move {
+            tokio::join!(biased; watcher.own_up_to_blindness(), watcher.follow(line));
+        })
+    }
+
+    async fn follow(&self, mut line: Line) {
+        loop {
+            if let Err(error) = self.take_turn(&mut line).await {
+                tracing::warn!(%error, "lost the database; reconnecting");
+                self.database.drop_idle_connections();
+                drop(line);
+                line = self.reconnect().await;
+                tracing::info!("the database is back");
+                self.database.changes.tell([Change::Unknown]);
+            }
+            sleep(GATHERING).await;
+        }
+    }
+
+    /// Waits for a reason to notify or to look, and does so.
+    async fn take_turn(&self, line: &mut Line) -> Result<()> {
+        let changes = &self.database.changes;
+        let must_notify = tokio::select! {
+            () = changes.announced.notified() => true,
+            () = line.notified.notified() => false,
+            () = sleep_until(line.looked_at + LOOK_EVERY) => false,
+        };
+        if must_notify {
+            return answered(line.client.batch_execute(&line.notification)).await;
+        }
+        line.looked_at = Instant::now();
+        for record in answered(line.client.query(&line.look, &[&line.snapshot])).await? {
+            line.snapshot = record.get("snapshot");
+            changes.pass_on(&record);
+        }
+        let mut informed_at = self.informed_at.lock();
+        *informed_at = line.looked_at.max(*informed_at);
+        Ok(())
+    }
+
+    async fn reconnect(&self) -> Line {
+        loop {
+            match timeout(DEADLINE, Line::open(&self.address)).await {
+                Ok(Ok(line)) => return line,
+                _ => sleep(LOOK_EVERY).await,
+            }
+        }
+    }
+
+    async fn own_up_to_blindness(&self) {
+        loop {
+            let informed_at = *self.informed_at.lock();
+            sleep_until(informed_at + LONGEST_BLINDNESS).await;
+            if *self.informed_at.lock() == informed_at {
+                *self.informed_at.lock() = Instant::now();
+                self.database.changes.tell([Change::Unknown]);
+            }
+        }
+    }
+}
+
+async fn answered<T>(
+    request: impl Future<Output = std::result::Result<T, tokio_postgres::Error>>,
+) -> Result<T> {
+    Ok(timeout(SILENCE, request).await.map_err(|_| too_slow())??)
+}
+
+/// A listening connection, and how far it has read.
+struct Line {
+    client: Client,
+    look: Statement,
+    snapshot: String,
+    looked_at: Instant,
+    /// The statement that notifies the other nodes.
+    notification: String,
+    /// Signalled when one of them has notified this one.
+    notified: Arc<Notify>,
+    _driver: JoinSet<()>,
+}
+
+impl Line {
+    async fn open(address: &Address) -> Result<Self> {
+        let (client, mut connection) = address.config.connect(address.tls.clone()).await?;
+        let (name, notified) = (random_number().to_string(), Arc::new(Notify::new()));
+        let notification = format!("NOTIFY hailwire, '{name}'");
+        let (mut driver, bell) = (JoinSet::new(), Arc::clone(&notified));
+        driver.spawn(async move {
+            while let Some(Ok(message)) = poll_fn(|task| connection.poll_message(task)).await {
+                if matches!(message, AsyncMessage::Notification(note) if note.payload() != name) {
+                    bell.notify_one();
+                }
+            }
+        });
+        answered(client.batch_execute(&format!("{TUNING}; LISTEN hailwire"))).await?;
+        let look = answered(client.prepare(LOOK)).await?;
+        let looked_at = Instant::now();
+        let snapshot = client.query_typed_one("SELECT pg_current_snapshot()::text", &[]);
+        let snapshot = answered(snapshot).await?.get(0);
+        Ok(Self { client, look, snapshot, looked_at, notification, notified, _driver: driver })
+    }
+}
