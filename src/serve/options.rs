@@ -17,6 +17,7 @@ use tracing::Level;
 
 use super::config_file::ConfigFile;
 use super::logging::LogFormat;
+use crate::data_folder::{MASTER_KEY, OPERATOR_TOKEN};
 
 /// How to run a relay. A flag outranks a variable, and a variable the configuration file.
 #[derive(Debug, Clone, Parser)]
@@ -94,6 +95,11 @@ pub struct ServeOptions {
     /// A TOML file whose keys are these options' names
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+
+    /// The master key and operator token for a shared database. They come from the environment
+    /// and never from flags, which other users can read.
+    #[arg(skip = node_secrets())]
+    pub node_secrets: Option<(Secret, Secret)>,
 }
 
 impl ServeOptions {
@@ -133,6 +139,10 @@ impl ServeOptions {
             None => AccessPolicy::Set(Access::Invite),
         }
     }
+}
+
+fn node_secrets() -> Option<(Secret, Secret)> {
+    Some((MASTER_KEY.in_environment()?.into(), OPERATOR_TOKEN.in_environment()?.into()))
 }
 
 fn variable_for(flag: &str) -> String {

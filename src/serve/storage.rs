@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use hailwire_protocol::Secret;
 use hailwire_relay::{FileStorage, MasterKey};
-use hailwire_store::{SqliteStore, Store};
+use hailwire_store::{PostgresStore, SqliteStore, Store};
 
 use super::ServeOptions;
 use crate::data_folder::{DataFolder, MASTER_KEY, OPERATOR_TOKEN};
@@ -23,7 +23,7 @@ pub(crate) struct Storage {
 impl Storage {
     pub(crate) async fn open(options: &ServeOptions) -> Result<Self> {
         let mut storage = match &options.database_url {
-            Some(url) => Self::shared(url).await?,
+            Some(url) => Self::shared(url, options.node_secrets.clone()).await?,
             None => Self::embedded(DataFolder::locate(options.data.as_deref())?).await?,
         };
         if let Some(place) = &options.files {
@@ -65,18 +65,17 @@ impl Storage {
         })
     }
 
-    async fn shared(url: &Secret) -> Result<Self> {
-        let secrets = MASTER_KEY.in_environment().zip(OPERATOR_TOKEN.in_environment());
+    async fn shared(url: &Secret, secrets: Option<(Secret, Secret)>) -> Result<Self> {
         let (master_key, operator_token) = secrets.with_context(|| {
             format!(
                 "--database-url needs {} and {}, the same on every node: `openssl rand -base64 32` makes each",
                 MASTER_KEY.variable, OPERATOR_TOKEN.variable
             )
         })?;
-        let master_key = read_master_key(&master_key)?;
-        let store = Arc::new(hailwire_store::PostgresStore::connect(url.expose()).await?);
+        let master_key = read_master_key(master_key.expose())?;
+        let store = Arc::new(PostgresStore::connect(url.expose()).await?);
         let files = FileStorage::Database(store.clone());
-        Ok(Self { store, files, folder: None, master_key, operator_token: operator_token.into() })
+        Ok(Self { store, files, folder: None, master_key, operator_token })
     }
 }
 

@@ -10,8 +10,10 @@ use std::{env, fs, io};
 static FOLDER: LazyLock<Option<PathBuf>> = LazyLock::new(|| {
     let path = env::var_os("PATH").unwrap_or_default();
     let releases = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
-    let mut folders = env::split_paths(&path).chain(releases.map(|entry| entry.path().join("bin")));
-    let found = folders.find(|folder| folder.join("initdb").exists());
+    let folders = env::split_paths(&path).chain(releases.map(|entry| entry.path().join("bin")));
+    let found = folders
+        .filter_map(|folder| Some(folder.join("initdb").canonicalize().ok()?.parent()?.to_owned()))
+        .find(|folder| folder.join("psql").exists());
     if found.is_none() {
         assert!(env::var("CI").as_deref() != Ok("true"), "in CI, PostgreSQL must be installed");
         // The test harness would swallow `eprintln!`.

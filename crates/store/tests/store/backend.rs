@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use hailwire_store::{Pace, SqliteStore, Store};
+use hailwire_store::{Pace, PostgresStore, SqliteStore, Store};
+use hailwire_test_postgres::Database;
 use tempfile::TempDir;
 
 use crate::world::World;
@@ -14,18 +15,23 @@ pub const HURRIED: Pace = Pace { stretch: 3, slice: 2 };
 #[derive(Debug)]
 pub enum Backend {
     Sqlite(TempDir, Pace),
+    Postgres(Database),
 }
 
 impl Backend {
     async fn all() -> Vec<Self> {
         let sqlite = |pace| Self::Sqlite(TempDir::new().unwrap(), pace);
-        vec![sqlite(Pace::default()), sqlite(HURRIED)]
+        let postgres = Database::create().map(Self::Postgres);
+        [sqlite(Pace::default()), sqlite(HURRIED)].into_iter().chain(postgres).collect()
     }
 
     pub async fn open(&self) -> Arc<dyn Store> {
         match self {
             Self::Sqlite(dir, pace) => {
                 Arc::new(SqliteStore::open_paced(dir.path(), *pace).unwrap())
+            }
+            Self::Postgres(database) => {
+                Arc::new(PostgresStore::connect(&database.url()).await.unwrap())
             }
         }
     }
