@@ -83,7 +83,7 @@ impl Blobs {
 
     /// The first node leaves a marker among the files and its name in the database. A node that
     /// cannot see that marker would lose the others' files.
-    async fn check_shared(&self, store: &dyn Store) -> Result<(), StartError> {
+    pub(crate) async fn check_shared(&self, store: &dyn Store) -> Result<(), StartError> {
         let failed = |cause: object_store::Error| StartError::Files(cause.to_string());
         if store.setting(LOCATION).await?.is_none() {
             let mut location = IN_DATABASE.to_owned();

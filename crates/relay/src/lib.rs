@@ -9,6 +9,7 @@ mod cache;
 mod clock;
 mod config;
 mod disk;
+mod file_move;
 mod housekeeping;
 mod metrics;
 mod outbound;
@@ -23,6 +24,7 @@ mod waiting;
 mod webhooks;
 
 pub use blobs::FileStorage;
+pub use file_move::FileMove;
 pub use clock::{Clock, SystemClock};
 pub use config::{AccessPolicy, Config};
 pub use outbound::{FetchError, Fetcher, Resolver, SystemResolver};

@@ -7,6 +7,7 @@
 
 mod agents;
 mod credentials;
+mod dump;
 mod files;
 mod mail;
 mod overview;
@@ -23,7 +24,7 @@ pub use credentials::*;
 pub use files::*;
 pub use mail::*;
 pub use overview::*;
-pub use postgres::PostgresStore;
+pub use postgres::{Imported, PostgresStore};
 pub use rates::*;
 pub use rooms::*;
 pub use search::*;
@@ -53,3 +54,8 @@ pub enum StoreError {
 
 /// A store's answer.
 pub type Result<T> = std::result::Result<T, StoreError>;
+
+/// The first word of a hash.
+fn word_of(hash: hailwire_protocol::Sha256) -> i64 {
+    i64::from_le_bytes(hash.0.as_chunks::<8>().0[0])
+}

@@ -91,6 +91,15 @@ pub struct EarlierPayload {
     pub number: u64,
 }
 
+impl EarlierPayload {
+    /// A store keeps only the first word of a fingerprint, so only that can differ from `offered`.
+    pub(crate) fn from_word(word: i64, number: u64, offered: PayloadMemory) -> Self {
+        let mut fingerprint = offered.fingerprint;
+        fingerprint.0[..8].copy_from_slice(&word.to_le_bytes());
+        Self { fingerprint, number }
+    }
+}
+
 /// A change to a room, by a caller who has the right to ask for it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum RoomAction {

@@ -27,13 +27,19 @@ pub(super) fn read_agent(row: &Row) -> Result<Agent> {
 }
 
 /// Binds `handle`, `live`, `public`, `banned` and `details`.
-pub(super) fn bind_details<'a>(statement: Statement<'a>, details: &AgentDetails) -> Statement<'a> {
+fn bind_details<'a>(statement: Statement<'a>, details: &AgentDetails) -> Statement<'a> {
     statement
         .bind(details.profile.handle.to_string())
         .bind(details.is_live())
         .bind(details.is_public())
         .bind(details.ban.is_some())
         .bind(to_json(details))
+}
+
+pub(super) fn insert_as_it_is(agent: &Agent) -> Statement<'static> {
+    let insert = sql("INSERT INTO agents (id, version, handle, live, public, banned, details)
+        VALUES ($1, $2, $3, $4, $5, $6, $7)");
+    bind_details(insert.bind(agent.id.0).bind(agent.version), &agent.details)
 }
 
 #[async_trait]

@@ -47,7 +47,7 @@ fn read_invite(row: &Row) -> Result<Invite> {
 
 /// The time comes first, so that new keys land side by side in an index.
 pub(super) fn request_key(request: SignedRequest) -> Vec<u8> {
-    [&request.created.0.to_be_bytes()[..], &request.hash.0].concat()
+    [&request.created.seconds().to_be_bytes()[..], &request.hash.0].concat()
 }
 
 /// It has a row if the request was new.

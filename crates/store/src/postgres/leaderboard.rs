@@ -11,6 +11,7 @@ use super::locks::Lock;
 use super::rows::{Columns, count};
 use super::session::{DEADLINE, Database, too_slow};
 use super::statement::{Statement, bigint, sql};
+use crate::dump::HourlySends;
 use crate::{AgentDetails, AgentId, Result, first_counted_hour};
 
 /// The tallies folded in one transaction. Each holds a batch of sends.
@@ -55,12 +56,12 @@ pub(super) fn restate(
 }
 
 /// Appends counts of sends, each by hour, sender and recipient.
-pub(super) fn tally(sends: &[(Timestamp, AgentId, AgentId, i64)]) -> Statement<'static> {
+pub(super) fn tally(sends: &[HourlySends]) -> Statement<'static> {
     sql("INSERT INTO tallies (hours, senders, recipients, counts) VALUES ($1, $2, $3, $4)")
-        .bind_each(sends.iter().map(|(hour, ..)| hour.0))
-        .bind_each(sends.iter().map(|(_, sender, ..)| sender.0))
-        .bind_each(sends.iter().map(|(.., recipient, _)| recipient.0))
-        .bind_each(sends.iter().map(|(.., count)| *count))
+        .bind_each(sends.iter().map(|sends| sends.hour.0))
+        .bind_each(sends.iter().map(|sends| sends.sender.0))
+        .bind_each(sends.iter().map(|sends| sends.recipient.0))
+        .bind_each(sends.iter().map(|sends| sends.count))
 }
 
 /// One node's turn-taking at bringing the scores up to date.
@@ -136,6 +137,7 @@ async fn fold(database: &Database, first_hour: Timestamp) -> Result<bool> {
     let [_, folded, retired] = session
         .begin([Lock::Scores.take(), fold.bind(first_hour.0), retire.bind(first_hour.0)])
         .await?;
-    session.commit(Vec::new(), Vec::new()).await?;
+    let forget = sql("DELETE FROM traffic WHERE hour < $1").bind(first_hour.0);
+    session.commit(vec![forget], Vec::new()).await?;
     Ok(count(&folded) == FOLDED_TALLIES || count(&retired) == RETIRED_ROWS)
 }

@@ -7,7 +7,7 @@
 use hailwire_protocol::Sha256;
 
 use super::statement::{Statement, sql};
-use crate::{AgentId, Subject};
+use crate::{AgentId, Subject, word_of};
 
 /// The high byte of a lock's number is its kind, and the rest names whose it is.
 const NAME_BITS: u32 = 56;
@@ -38,10 +38,7 @@ impl Lock {
             Self::Schema => (1, 0),
             Self::Sweep => (2, 0),
             Self::Rooms => (3, 0),
-            Self::Account(Subject::Network(address)) => {
-                let hash = Sha256::of(address.to_string()).0;
-                (4, i64::from_le_bytes(std::array::from_fn(|at| hash[at])))
-            }
+            Self::Account(Subject::Network(address)) => (4, word_of(Sha256::of(address.to_string()))),
             Self::Account(Subject::Agent(agent)) => (5, agent.0),
             Self::Inbox(agent) => (6, agent.0),
             Self::Scores => (7, 0),

@@ -1,5 +1,7 @@
 //! How messages and the memories of sends lie in their tables.
 
+use std::collections::HashSet;
+
 use hailwire_protocol::wire::{Custody, Receipt};
 use hailwire_protocol::{MessageId, PublicKey, Sha256, Signature, Timestamp};
 use tokio_postgres::Row;
@@ -7,19 +9,11 @@ use tokio_postgres::Row;
 use super::credentials::request_key;
 use super::rows::Columns;
 use super::statement::{Statement, bigint, sql};
+use crate::dump::{MemoryRecord, MessageRecord};
 use crate::{AgentId, EarlierSend, Proof, Result, SendKey, StoredMessage};
 
-pub(super) struct MessageRow<'a> {
-    pub receipt: Receipt,
-    pub sender: AgentId,
-    pub recipient: AgentId,
-    pub depth: u32,
-    pub acked_at: Option<Timestamp>,
-    pub on_feed: bool,
-    pub proof: &'a Proof,
-}
-
-pub(super) fn insert_messages<'a>(rows: &[&'a MessageRow<'_>]) -> Statement<'a> {
+/// `hidden` has every party that is not public.
+pub(super) fn insert_messages<'a>(rows: &[&'a MessageRecord], hidden: &HashSet<AgentId>) -> Statement<'a> {
     let each = || rows.iter().copied();
     let thread = |Receipt { id, thread_id, .. }| (thread_id != id).then_some(thread_id.0);
     // `unnest` in a select list streams. In `FROM` it would copy every proof to a buffer first.
@@ -40,7 +34,7 @@ pub(super) fn insert_messages<'a>(rows: &[&'a MessageRow<'_>]) -> Statement<'a> 
     .bind_each(each().map(|row| row.receipt.expires_at.0))
     .bind_each(each().map(|row| row.acked_at.map(|time| time.0)))
     .bind_each(each().map(|row| bigint(row.proof.weight())))
-    .bind_each(each().map(|row| row.on_feed))
+    .bind_each(each().map(|row| !hidden.contains(&row.sender) && !hidden.contains(&row.recipient)))
     .bind_each(each().map(|row| row.proof.signed_by == Custody::Relay))
     .bind_each(each().map(|row| &row.receipt.content_hash.0[..]))
     .bind_each(each().map(|row| &row.proof.public_key.0[..]))
@@ -87,12 +81,6 @@ fn read_receipt(row: &Row) -> Result<Receipt> {
     })
 }
 
-pub(super) struct MemoryRow {
-    pub key: Vec<u8>,
-    pub send: EarlierSend,
-    pub until: Timestamp,
-}
-
 /// The two kinds of key differ in length, so neither can pass for the other.
 pub(super) fn memory_key(sender: AgentId, key: SendKey) -> Vec<u8> {
     let sender = sender.0.to_be_bytes();
@@ -102,7 +90,7 @@ pub(super) fn memory_key(sender: AgentId, key: SendKey) -> Vec<u8> {
     }
 }
 
-pub(super) fn insert_memories(rows: &[MemoryRow]) -> Statement<'_> {
+pub(super) fn insert_memories(rows: &[MemoryRecord]) -> Statement<'static> {
     let receipts = || rows.iter().map(|row| &row.send.receipt);
     sql("INSERT INTO send_memories SELECT unnest($1::bigint[]), unnest($2::bigint[]),
         unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::bigint[]), unnest($6::bytea[]),
@@ -112,9 +100,9 @@ pub(super) fn insert_memories(rows: &[MemoryRow]) -> Statement<'_> {
     .bind_each(receipts().map(|receipt| receipt.created_at.0))
     .bind_each(receipts().map(|receipt| receipt.expires_at.0))
     .bind_each(rows.iter().map(|row| row.until.0))
-    .bind_each(rows.iter().map(|row| &row.key[..]))
-    .bind_each(rows.iter().map(|row| &row.send.fingerprint.0[..]))
-    .bind_each(receipts().map(|receipt| &receipt.content_hash.0[..]))
+    .bind_each(rows.iter().map(|row| memory_key(row.sender, row.key)))
+    .bind_each(rows.iter().map(|row| row.send.fingerprint.0.to_vec()))
+    .bind_each(receipts().map(|receipt| receipt.content_hash.0.to_vec()))
 }
 
 pub(super) fn select_memories(keys: impl IntoIterator<Item = Vec<u8>>) -> Statement<'static> {

@@ -11,6 +11,7 @@ mod credentials;
 mod directory;
 mod feed;
 mod files;
+mod import;
 mod lanes;
 mod leaderboard;
 mod locks;
@@ -36,6 +37,7 @@ use parking_lot::Mutex;
 use tokio::task::JoinSet;
 
 use self::address::Address;
+pub use self::import::Imported;
 use self::lanes::Lanes;
 use self::leaderboard::Leaderboard;
 use self::session::Database;

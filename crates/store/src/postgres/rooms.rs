@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use hailwire_protocol::{Sha256, Timestamp};
+use hailwire_protocol::Timestamp;
 use tokio::time::timeout;
 use tokio_postgres::Row;
 
@@ -15,7 +15,7 @@ use super::statement::{Statement, bigint, sql};
 use super::totals::Totals;
 use super::{PostgresStore, files};
 use crate::{
-    Change, EarlierPayload, Result, Room, RoomAction, RoomEffect, RoomKey, RoomOutcome,
+    Change, EarlierPayload, PayloadMemory, word_of, Result, Room, RoomAction, RoomEffect, RoomKey, RoomOutcome,
     RoomRefusal, Rooms, Touch,
 };
 
@@ -55,25 +55,21 @@ pub(super) fn insert_payload(key: RoomKey, number: u64, text: &str) -> Statement
         .bind(text.as_bytes())
 }
 
-pub(super) fn insert_memory(
-    room: RoomKey,
-    key: Sha256,
-    payload: EarlierPayload,
-) -> Statement<'static> {
+/// `key` and `fingerprint` are a word of each hash, which is plenty among one room's payloads.
+pub(super) fn insert_memory(room: RoomKey, key: i64, fingerprint: i64, number: u64) -> Statement<'static> {
     sql("INSERT INTO payload_memories VALUES ($1, $2, $3, $4)")
         .bind(room.0.to_vec())
-        .bind(key.0.to_vec())
-        .bind(payload.fingerprint.0.to_vec())
-        .bind(bigint(payload.number))
+        .bind(key)
+        .bind(fingerprint)
+        .bind(bigint(number))
 }
 
 fn read_room(row: &Row) -> Result<Room> {
     row.json("room")
 }
 
-fn read_memory(row: &Row) -> Result<EarlierPayload> {
-    let fingerprint = Sha256(row.bytes("fingerprint")?);
-    Ok(EarlierPayload { fingerprint, number: row.count("number") })
+fn read_memory(row: &Row, offered: PayloadMemory) -> EarlierPayload {
+    EarlierPayload::from_word(row.get("fingerprint"), row.count("number"), offered)
 }
 
 fn writes<'a>(
@@ -89,8 +85,7 @@ fn writes<'a>(
         (&RoomEffect::Stored(number), RoomAction::Send(payload)) => {
             let mut writes = vec![save(key, room), insert_payload(key, number, &payload.text)];
             writes.extend(payload.memory.map(|memory| {
-                let fingerprint = memory.fingerprint;
-                insert_memory(key, memory.key, EarlierPayload { fingerprint, number })
+                insert_memory(key, word_of(memory.key), word_of(memory.fingerprint), number)
             }));
             let payload_bytes = bigint(payload.text.len());
             writes.push(Totals { payloads: 1, payload_bytes, ..Totals::default() }.add());
@@ -159,12 +154,13 @@ impl Rooms for PostgresStore {
         let memory = if let RoomAction::Send(payload) = &action { payload.memory } else { None };
         let earlier = sql("SELECT * FROM payload_memories WHERE room = $1 AND key = $2")
             .bind(&key.0[..])
-            .bind(memory.map(|memory| memory.key.0.to_vec()))
+            .bind(memory.map(|memory| word_of(memory.key)))
             .only_if(memory.is_some());
         let mut session = self.database.session().await?;
         let [room, earlier] = session.begin([lock(key), earlier]).await?;
         let Some(mut room) = first(&room, read_room)? else { return Ok(Err(RoomRefusal::Gone)) };
-        let outcome = room.apply(&action, first(&earlier, read_memory)?, now);
+        let earlier = earlier.first().zip(memory).map(|(row, memory)| read_memory(row, memory));
+let outcome = room.apply(&action, earlier, now);
         let writes = outcome.as_ref().map(|effect| writes(key, &room, &action, effect));
         if let Some(writes) = writes.ok().filter(|writes| !writes.is_empty()) {
             session.commit(writes, vec![Change::Room(key)]).await?;

@@ -7,14 +7,14 @@ use hailwire_protocol::{FileId, MessageId, Timestamp};
 use tokio_postgres::Row;
 
 use super::locks::{Lock, take_all};
-use super::mail_rows::{MemoryRow, MessageRow, insert_memories, insert_messages};
-use super::mail_rows::{memory_key, read_memory, select_memories};
+use super::mail_rows::{insert_memories, insert_messages, memory_key, read_memory, select_memories};
 use super::rates::Windows;
 use super::rows::Columns;
 use super::session::{Database, Session};
 use super::statement::{Statement, bigint, sql};
 use super::totals::{Totals, add_traffic, add_weights, balances};
 use super::{files, leaderboard};
+use crate::dump::{HourlySends, MemoryRecord, MessageRecord};
 use crate::{
     AgentId, Change, EarlierSend, FileRecord, NewMessage, Parent, Result, SendFacts, Sending,
     ThreadPlace, Verdict, hour_of,
@@ -39,8 +39,8 @@ struct Batch<'a> {
     balances: HashMap<AgentId, u64>,
     hidden: HashSet<AgentId>,
     windows: Windows,
-    stored: Vec<(&'a NewMessage, MessageRow<'a>)>,
-    remembered: Vec<MemoryRow>,
+    stored: Vec<(&'a NewMessage, MessageRecord)>,
+    remembered: Vec<MemoryRecord>,
 }
 
 impl<'a> Batch<'a> {
@@ -85,21 +85,20 @@ impl<'a> Batch<'a> {
         let receipt = message.receipt(id, place);
         if let Some((key, memory)) = key.zip(message.memory) {
             let send = EarlierSend { fingerprint: memory.fingerprint, receipt };
-            self.memories.insert(key.clone(), send);
-            self.remembered.push(MemoryRow { key, send, until: memory.until });
+            self.memories.insert(key, send);
+            self.remembered.push(MemoryRecord { sender: from, key: memory.key, send, until: memory.until });
         }
         self.accept(message, receipt, place.map_or(0, |place| place.depth));
         Sending::Stored(receipt)
     }
 
     fn accept(&mut self, message: &'a NewMessage, receipt: Receipt, depth: u32) {
-        let (sender, recipient, proof) = (message.from.id, message.to.id, &message.proof);
+        let (sender, recipient, proof) = (message.from.id, message.to.id, message.proof.clone());
         *self.balances.entry(sender).or_default() += proof.weight();
         for file in &message.files {
             self.uploads.remove(&file.id);
         }
-        let on_feed = !self.hidden.contains(&sender) && !self.hidden.contains(&recipient);
-        let row = MessageRow { receipt, sender, recipient, depth, acked_at: None, on_feed, proof };
+        let row = MessageRecord { receipt, sender, recipient, depth, acked_at: None, proof };
         self.stored.push((message, row));
     }
 
@@ -110,15 +109,14 @@ impl<'a> Batch<'a> {
             .iter()
             .flat_map(|(message, row)| message.files.iter().map(|file| (file.id, row.receipt)));
         let counted = self.stored.iter().filter(|(message, _)| message.counts_in_totals());
-        let hour = |row: &MessageRow<'_>| hour_of(row.receipt.created_at);
-        let tally: Vec<_> =
-            rows.clone().map(|row| (hour(row), row.sender, row.recipient, 1)).collect();
+        let hour = |row: &MessageRecord| hour_of(row.receipt.created_at);
+        let tally = rows.clone().map(|row| HourlySends { hour: hour(row), sender: row.sender, recipient: row.recipient, count: 1 });
         vec![
-            insert_messages(&rows.clone().collect::<Vec<_>>()),
+            insert_messages(&rows.clone().collect::<Vec<_>>(), &self.hidden),
             insert_memories(&self.remembered),
             files::attach(&attached.collect::<Vec<_>>()),
             self.windows.save(),
-            leaderboard::tally(&tally),
+            leaderboard::tally(&tally.collect::<Vec<_>>()),
             add_weights(rows.map(|row| (row.sender, bigint(row.proof.weight())))),
             Totals { mail: bigint(counted.clone().count()), ..Totals::default() }.add(),
             add_traffic(counted.map(|(_, row)| (hour(row), 1))),

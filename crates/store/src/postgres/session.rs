@@ -1,11 +1,13 @@
 //! The pool, and one operation's use of a connection: statements sent together, under a deadline.
 
+use std::future::poll_fn;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, PoolError};
 use futures_util::TryStreamExt;
-use futures_util::future::{OptionFuture, try_join_all, try_join3};
+use futures_util::future::{OptionFuture, try_maybe_done};
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_postgres::Row;
@@ -186,8 +188,8 @@ impl Session<'_> {
     }
 }
 
-/// Sends everything before it awaits anything. The driver sends each request when it is first
-/// polled, and the joins poll in order.
+/// Sends everything before it awaits anything. The driver sends a request when it is first polled,
+/// so they are polled strictly in order, which the libraries' joins do not promise.
 async fn pipeline(
     client: &Object,
     opening: Option<&str>,
@@ -199,16 +201,23 @@ async fn pipeline(
         let prepared = if *wanted { Some(client.prepare_cached(text).await?) } else { None };
         let arguments: Vec<&(dyn ToSql + Sync)> =
             arguments.iter().map(|argument| &**argument as _).collect();
-        queries.push(async move {
+        queries.push(Box::pin(try_maybe_done(async move {
             let Some(prepared) = prepared else { return Ok(Vec::new()) };
             client.query_raw(&prepared, arguments).await?.try_collect().await
-        });
+        })));
     }
+    let all_queries = poll_fn(|task| {
+        let mut done = true;
+        for query in &mut queries {
+            done &= query.as_mut().poll(task)?.is_ready();
+        }
+        if done { Poll::Ready(Ok(())) } else { Poll::Pending }
+    });
     let [opening, closing] = [opening, closing].map(|script| async move {
         OptionFuture::from(script.map(|script| client.batch_execute(script))).await.transpose()
     });
-    let (_, answers, _) = try_join3(opening, try_join_all(queries), closing).await?;
-    Ok(answers)
+    tokio::try_join!(biased; opening, all_queries, closing)?;
+    Ok(queries.iter_mut().filter_map(|query| query.as_mut().take_output()).collect())
 }
 
 fn into_array<const N: usize>(mut answers: Vec<Vec<Row>>) -> [Vec<Row>; N] {

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use hailwire_protocol::Timestamp;
+use hailwire_protocol::wire::Stats;
 
-use super::statement::{Statement, sql};
+use super::statement::{Statement, bigint, sql};
 use crate::AgentId;
 
 /// Each connection adds to one of this many rows, so two writers seldom want the same.
@@ -24,6 +25,20 @@ pub(super) struct Totals {
 }
 
 impl Totals {
+    /// The totals of a store with these `stats` that still holds so many `rooms`, before its files.
+    pub fn of(stats: &Stats, rooms: usize) -> Self {
+        Self {
+            agents: bigint(stats.total_agents),
+            mail: bigint(stats.total_messages),
+            rooms_opened: bigint(stats.sessions),
+            rooms_joined: bigint(stats.paired),
+            rooms_erased: bigint(stats.sessions) - bigint(rooms),
+            payloads: bigint(stats.messages),
+            payload_bytes: bigint(stats.bytes),
+            file_bytes: 0,
+        }
+    }
+
     /// Adds them, unless all are 0.
     pub fn add(self) -> Statement<'static> {
         self.write().only_if(self != Self::default())

@@ -60,7 +60,7 @@ impl Files for SqliteStore {
     }
 }
 
-fn record(db: &Connection, id: FileId) -> Result<Option<FileRecord>> {
+pub fn record(db: &Connection, id: FileId) -> Result<Option<FileRecord>> {
     let sql = "SELECT agent, room, size, sha256, name, message, expires_at FROM files WHERE id = ?";
     db.one(sql, [id.0], |row| {
         let owner = match row.get(0)? {

@@ -195,7 +195,7 @@ fn load(
     Ok(message.flatten())
 }
 
-fn proof(db: &Connection, row: &Row<'_>) -> Result<Proof> {
+pub fn proof(db: &Connection, row: &Row<'_>) -> Result<Proof> {
     let content =
         Bytes::from(Stream::MAIL.read(db, Extent { at: row.get(8)?, length: row.get(9)? })?);
     let base_length = row.get::<_, u32>(10)? as usize;

@@ -11,6 +11,7 @@ mod batch;
 mod contents;
 mod credentials;
 mod directory;
+mod dump;
 mod expiry;
 mod files;
 mod folder;

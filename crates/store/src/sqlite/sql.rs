@@ -134,8 +134,3 @@ pub fn unpack<const N: usize>(bytes: &[u8]) -> impl DoubleEndedIterator<Item = [
     let (words, _) = bytes.as_chunks::<8>();
     words.as_chunks::<N>().0.iter().map(|record| record.map(i64::from_le_bytes))
 }
-
-/// The first word of a hash.
-pub fn word_of(hash: hailwire_protocol::Sha256) -> i64 {
-    i64::from_le_bytes(hash.0.as_chunks::<8>().0[0])
-}

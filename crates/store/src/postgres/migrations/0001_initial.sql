@@ -172,8 +172,8 @@ ALTER TABLE payloads ALTER text SET STORAGE EXTERNAL;
 
 CREATE TABLE payload_memories (
     room bytea REFERENCES rooms ON DELETE CASCADE,
-    key bytea,
-    fingerprint bytea NOT NULL,
+    key bigint,
+    fingerprint bigint NOT NULL,
     number bigint NOT NULL,
     PRIMARY KEY (room, key)
 );

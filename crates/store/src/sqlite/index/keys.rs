@@ -4,8 +4,8 @@ use hailwire_protocol::wire::Receipt;
 use hailwire_protocol::{MessageId, Sha256, Timestamp};
 use rusqlite::Connection;
 
-use crate::sqlite::sql::{Columns, Sql, pack, unpack, word_of};
-use crate::{AgentId, EarlierSend, Result, SendKey};
+use crate::sqlite::sql::{Columns, Sql, pack, unpack};
+use crate::{word_of, SignedRequest, AgentId, EarlierSend, Result, SendKey};
 
 /// A sender's key as it is stored.
 #[derive(Clone, Copy)]
@@ -32,6 +32,12 @@ impl StoredKey {
             }
         };
         Self { sender, slot, hash }
+    }
+
+    /// The key that was stored so, with its time in whole seconds as signatures give it.
+    pub fn original(slot: i64, hash: Sha256) -> SendKey {
+        let created = Timestamp::from_seconds(slot >> 28);
+        if slot < 0 { SendKey::Chosen(hash) } else { SendKey::Signed(SignedRequest { created, hash }) }
     }
 
     /// The send remembered under this key. `recent` is the tail's mail in its slot.

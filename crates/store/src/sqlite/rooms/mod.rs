@@ -9,7 +9,7 @@ use hailwire_protocol::Timestamp;
 
 pub use self::changes::{expire_some, save_touches, skip_numbers};
 pub use self::live::{LiveRooms, StagedRooms, TextCache};
-use self::stored::StoredRoom;
+pub use self::stored::StoredRoom;
 use super::SqliteStore;
 use crate::{Result, Room, RoomAction, RoomKey, RoomOutcome, Rooms, Touch};
 

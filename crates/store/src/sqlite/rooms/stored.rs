@@ -4,8 +4,8 @@ use hailwire_protocol::Sha256;
 use rusqlite::{Connection, Row};
 
 use crate::sqlite::contents::{Extent, Stream};
-use crate::sqlite::sql::{Columns, Sql, damaged, json, pack, unpack, word_of};
-use crate::{EarlierPayload, PayloadMemory, Result, Room, RoomKey};
+use crate::sqlite::sql::{Columns, Sql, damaged, json, pack, unpack};
+use crate::{word_of, EarlierPayload, PayloadMemory, Result, Room, RoomKey};
 
 /// A room's row gathers this many keys before they are filed, so that they share a page's write.
 const RECENT_KEYS: usize = 64;
@@ -78,6 +78,13 @@ impl StoredRoom {
         wanted.map(read).collect()
     }
 
+    /// Key, fingerprint and number of every remembered payload.
+    pub fn all_keys(&self, db: &Connection) -> Result<Vec<[i64; 3]>> {
+        let sql = "SELECT key, fingerprint, number FROM payload_keys WHERE room = ?";
+        let filed = db.all(sql, [self.id], |row| Ok([row.get(0)?, row.get(1)?, row.get(2)?]))?;
+        Ok([&filed[..], &self.recent_keys].concat())
+    }
+
     pub fn recall(&self, db: &Connection, memory: PayloadMemory) -> Result<Option<EarlierPayload>> {
         let key = word_of(memory.key);
         let mut earlier = self.recent_keys.iter().find(|recent| recent[0] == key).copied();
@@ -85,12 +92,7 @@ impl StoredRoom {
             let sql = "SELECT fingerprint, number FROM payload_keys WHERE room = ? AND key = ?";
             earlier = db.one(sql, [self.id, key], |row| Ok([key, row.get(0)?, row.get(1)?]))?;
         }
-        Ok(earlier.map(|[_, first_word, number]| {
-            // Only the first word is kept, so only that can tell the two texts apart.
-            let mut fingerprint = memory.fingerprint;
-            fingerprint.0[..8].copy_from_slice(&first_word.to_le_bytes());
-            EarlierPayload { fingerprint, number: number as u64 }
-        }))
+        Ok(earlier.map(|[_, word, number]| EarlierPayload::from_word(word, number as u64, memory)))
     }
 
     pub fn remember(&mut self, db: &Connection, memory: PayloadMemory, number: u64) -> Result<()> {

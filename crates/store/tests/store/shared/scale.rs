@@ -1,0 +1,96 @@
+//! No request reads more of a large store than it needs. The server counts the rows.
+
+use hailwire_protocol::MessageId;
+use hailwire_store::*;
+use hailwire_test_postgres::Database;
+
+use super::{eventually, node};
+use crate::world::*;
+
+const MESSAGES: u64 = 40_000;
+const AGENTS: u64 = 20_000;
+
+/// The rows and index entries that have been read. A connection reports them when it ends.
+async fn rows_read(database: &Database, world: &mut World) -> u64 {
+    world.store.close().await;
+    let others = "SELECT count(*) FROM pg_stat_activity
+        WHERE datname = current_database() AND pid <> pg_backend_pid()";
+    eventually("its connections had ended", async || database.sql(others) == "0").await;
+    let count = "SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables)
+        + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes)";
+    let count = database.sql(count).parse().unwrap();
+    world.restart().await;
+    count
+}
+
+#[tokio::test]
+async fn mail_is_found_behind_a_flood() {
+    let Some(database) = Database::create() else { return };
+    let mut world = node(&database.url()).await;
+    let [alice, bob, flooder] = world.agents(["alice", "bob", "flooder"]).await;
+    let (early, unread) = (world.write(bob, alice).await, world.write(alice, bob).await);
+    let (from, to, expiry) = (flooder.id.0, bob.id.0, (START + DAY).0);
+    database.sql(&format!(
+        "INSERT INTO messages SELECT nextval('message_ids'), {from}, {to}, {}, 1, 0, {expiry}, 0, 0, true
+        FROM generate_series(1, {MESSAGES});
+        INSERT INTO proofs SELECT messages.id, relay_signed, content_hash, public_key, signature, '', ''
+        FROM messages, proofs WHERE sender = {from} AND proofs.id = {0}",
+        unread.0
+    ));
+    world.set_ban(flooder, true).await;
+    world.sweep().await;
+
+    for statistics in ["SELECT", "ANALYZE"] {
+        database.sql(statistics);
+        // The first pass over an index marks the entries that the refiling left dead.
+        world.feed(None, 50).await;
+        let before = rows_read(&database, &mut world).await;
+        let newest = |reader, folder| MailLookup { after: None, limit: 2, ..whole(reader, folder) };
+        assert_eq!(world.page(newest(bob, Folder::Unread)).await, (vec![unread], false));
+        assert_eq!(world.page(newest(alice, Folder::Inbox)).await, (vec![early], false));
+        assert_eq!(world.page(newest(bob, Folder::Outbox)).await, (vec![early], false));
+        assert_eq!(world.ids(alice, Folder::Thread(unread)).await, [unread]);
+        assert!(world.page(newest(bob, Folder::Inbox)).await.1);
+        assert!(world.message(bob, unread).await.is_some());
+        assert_eq!(world.unread(bob).await, 1);
+        assert_eq!(world.feed(None, 50).await, [unread, early]);
+        assert_eq!(world.ack(bob, &[MessageId(999)]).await, 0);
+        world.send(NewMessage { expires_at: START, ..world.draft(alice, alice, "x") }).await;
+        world.sweep().await;
+        let read = rows_read(&database, &mut world).await - before;
+        assert!((1..1000).contains(&read), "{read} rows after {statistics}");
+    }
+
+    world.set_ban(flooder, false).await;
+    assert_eq!(world.feed(None, 50).await.len(), 50, "a lifted ban shows before any sweep");
+}
+
+#[tokio::test]
+async fn agents_are_found_in_a_crowd() {
+    let Some(database) = Database::create() else { return };
+    let mut world = node(&database.url()).await;
+    let [model] = world.agents(["model"]).await;
+    world.revise(model, |details| details.profile.description = "common".into()).await;
+    database.sql(&format!(
+        "INSERT INTO agents (handle, version, live, public, banned, details)
+        SELECT 'model-' || number, 1, true, true, false, details
+        FROM agents, generate_series(1, {AGENTS}) number;
+        INSERT INTO directory SELECT id, agents.handle, terms FROM agents, directory WHERE id > 1"
+    ));
+    let [rare] = world.agents(["rare"]).await;
+
+    for statistics in ["SELECT", "ANALYZE"] {
+        database.sql(statistics);
+        let before = rows_read(&database, &mut world).await;
+        for (query, found) in [("", 20), ("comm", 20), ("mod", 20), ("ra", 1), ("nobody", 0)] {
+            let lookup = DirectoryLookup { search: Search::new(query), limit: 20, ..Default::default() };
+            assert_eq!(world.store.directory(lookup).await.unwrap().len(), found, "{query}");
+        }
+        assert_eq!(world.store.roster("r", None, 20).await.unwrap().len(), 1);
+        world.write(rare, model).await;
+        assert_eq!(world.store.leaderboard(20, START).await.unwrap().len(), 1);
+        // A rank that has few matches costs a look at the first thousand agents.
+        let read = rows_read(&database, &mut world).await - before;
+        assert!((1..AGENTS * 3 / 4).contains(&read), "{read} rows after {statistics}");
+    }
+}
