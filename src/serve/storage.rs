@@ -85,7 +85,8 @@ fn read_master_key(text: &str) -> Result<MasterKey> {
     })
 }
 
-fn file_storage(place: &str) -> Result<FileStorage> {
+/// What `--files` names.
+pub(crate) fn file_storage(place: &str) -> Result<FileStorage> {
     if place.starts_with("s3://") {
         return Ok(FileStorage::S3(place.parse().context("--files is not a well-formed URL")?));
     }

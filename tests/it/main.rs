@@ -4,6 +4,7 @@
 mod api;
 mod cli;
 mod client;
+mod cluster;
 mod setup;
 pub mod support;
 mod webhooks;

@@ -40,8 +40,10 @@ pub async fn rates(settings: &Settings) -> Result<()> {
             table::row(&[work, &rate, &ratio, &p50, &p99, &micros(measured.cpu)]);
         }
     }
-    let size = database.sql("SELECT sum(pg_total_relation_size(relid))::bigint / (SELECT count(*) FROM messages)
-        FROM pg_stat_user_tables WHERE relname IN ('messages', 'proofs', 'send_memories')");
+    let size = database.sql(
+        "SELECT sum(pg_total_relation_size(relid))::bigint / (SELECT count(*) FROM messages)
+        FROM pg_stat_user_tables WHERE relname IN ('messages', 'proofs', 'send_memories')",
+    );
     println!("\nA message takes {size} bytes of tables and indexes.");
     Ok(())
 }
@@ -55,7 +57,8 @@ pub async fn news(settings: &Settings) -> Result<()> {
     let senders = Fleet::plain(&one, 1, Custody::Agent).await?;
     let holders = Fleet::plain(&other, 1 + BANS, Custody::Relay).await?;
     table::heading("From one node to another", &["news", "p50 ms", "p99 ms"]);
-    let mail = wake::long_poll(&senders.0[0], one.address(), &holders.0[0], other.address()).await?;
+    let mail =
+        wake::long_poll(&senders.0[0], one.address(), &holders.0[0], other.address()).await?;
     let bans = bans(&Fleet(holders.0.into_iter().skip(1).collect()), &one, &other).await?;
     for (news, times) in [("a send reaches its waiter", mail), ("a ban is in force", bans)] {
         table::row(&[news, &millis(times.percentile(50)), &millis(times.percentile(99))]);
@@ -71,14 +74,19 @@ fn start_database() -> Result<postgres::Server> {
         UNION SELECT pid::text FROM pg_stat_activity WHERE backend_type <> 'client backend'",
     );
     for process in processes.lines() {
-        let pinned = Command::new("taskset").args(["-cp", "0", process]).stdout(Stdio::null()).status();
+        let pinned =
+            Command::new("taskset").args(["-cp", "0", process]).stdout(Stdio::null()).status();
         ensure!(pinned?.success(), "cannot pin PostgreSQL to its core");
     }
     Ok(database)
 }
 
 /// Each client repeats one prepared statement, on a table with no index but its key.
-async fn plain_inserts(settings: &Settings, database: &postgres::Server, node: &Server) -> Result<Measured> {
+async fn plain_inserts(
+    settings: &Settings,
+    database: &postgres::Server,
+    node: &Server,
+) -> Result<Measured> {
     database.sql("CREATE TABLE IF NOT EXISTS plain (id bigserial PRIMARY KEY, body bytea)");
     let mut clients = load::clients(async || {
         let (client, connection) = tokio_postgres::connect(&database.url(), NoTls).await?;

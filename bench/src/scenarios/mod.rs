@@ -1,5 +1,6 @@
 //! What can be measured. Each scenario prints one table.
 
+mod cluster;
 mod growth;
 mod parked;
 mod rates;
@@ -20,6 +21,10 @@ pub enum Scenario {
     Parked,
     /// Sends, reads, memory, start and expiry as the store grows
     Growth,
+    /// Sends on PostgreSQL, beside its plain inserts
+    Postgres,
+    /// The time that mail and bans take from one node to another
+    Nodes,
 }
 
 impl Scenario {
@@ -29,6 +34,8 @@ impl Scenario {
             Self::Wake => wake::run(settings).await,
             Self::Parked => parked::run(settings).await,
             Self::Growth => growth::run(settings).await,
+            Self::Postgres => cluster::rates(settings).await,
+            Self::Nodes => cluster::news(settings).await,
         }
     }
 }

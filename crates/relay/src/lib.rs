@@ -24,9 +24,9 @@ mod waiting;
 mod webhooks;
 
 pub use blobs::FileStorage;
-pub use file_move::FileMove;
 pub use clock::{Clock, SystemClock};
 pub use config::{AccessPolicy, Config};
+pub use file_move::FileMove;
 pub use outbound::{FetchError, Fetcher, Resolver, SystemResolver};
 pub use relay::{Relay, StartError};
 pub use vault::MasterKey;

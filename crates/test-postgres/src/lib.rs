@@ -44,6 +44,12 @@ impl Database {
         (link, url)
     }
 
+    /// All of its rows as text, with `bytea` in hexadecimal.
+    pub fn dump(&self) -> String {
+        programs::output(programs::command("pg_dump").args(["--data-only", &self.url()]))
+            .expect("pg_dump succeeds")
+    }
+
     /// Runs SQL in it, and returns the rows as lines with `|` between their columns.
     pub fn sql(&self, sql: &str) -> String {
         programs::psql(&self.url(), sql).expect("the SQL runs")

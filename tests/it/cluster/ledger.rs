@@ -77,11 +77,13 @@ impl Ledger {
     pub async fn balance(self) {
         self.progress().await;
         self.balancer.senders_stop.store(true, SeqCst);
-        let accepted: Entries = soon(self.accepted.join_all()).await.into_iter().flatten().collect();
+        let accepted: Entries =
+            soon(self.accepted.join_all()).await.into_iter().flatten().collect();
         self.balancer.readers_stop.store(true, SeqCst);
         let read: Entries = soon(self.delivered.join_all()).await.into_iter().flatten().collect();
 
-        let lost: Vec<_> = accepted.iter().filter(|(at, text)| read.get(at) != Some(text)).collect();
+        let lost: Vec<_> =
+            accepted.iter().filter(|(at, text)| read.get(at) != Some(text)).collect();
         assert_eq!(lost, [], "lost, or skipped by a cursor");
         assert_eq!(read.len(), accepted.len(), "doubled");
         assert_eq!(accepted.len(), self.balancer.sends.load(SeqCst), "an id was given twice");
@@ -110,7 +112,8 @@ impl Balancer {
         while !self.senders_stop.load(SeqCst) {
             let text = json!(format!("{} {}", sender.handle, accepted.len()));
             let fields = json!({"to": to, "body": text, "idempotency_key": text});
-            let sent = self.insist(|node| sender.via(node).post("/v1/messages", fields.clone())).await;
+            let sent =
+                self.insist(|node| sender.via(node).post("/v1/messages", fields.clone())).await;
             accepted.insert((to.clone(), sent["id"].as_i64().unwrap()), text);
             self.sends.fetch_add(1, SeqCst);
         }
@@ -136,12 +139,14 @@ impl Balancer {
 
     /// Checks each payload as it goes, so it has nothing to enter in the ledger.
     async fn converse(self: Arc<Self>, speaker: Seat, listener: Seat) -> Entries {
-        for text in (0_u64..).take_while(|_| !self.senders_stop.load(SeqCst)).map(|n| n.to_string()) {
+        for text in (0_u64..).take_while(|_| !self.senders_stop.load(SeqCst)).map(|n| n.to_string())
+        {
             let fields = json!({"text": text, "idempotency_key": text});
             let sent = self.insist(|node| speaker.via(node).act("/v1/send", fields.clone())).await;
             let heard = self.insist(|node| listener.via(node).ask("/v1/recv", "wait=0")).await;
             assert_eq!(heard["messages"], json!([{"id": sent["id"], "from": "a", "text": text}]));
-            self.insist(|node| listener.via(node).act("/v1/ack", json!({"ids": [sent["id"]]}))).await;
+            self.insist(|node| listener.via(node).act("/v1/ack", json!({"ids": [sent["id"]]})))
+                .await;
         }
         Entries::new()
     }

@@ -16,7 +16,8 @@ fn replay(call: &Call, from: &Caller, at: &Caller) -> Call {
 #[tokio::test]
 async fn a_waiter_on_one_node_is_woken_from_another() {
     let Some((_database, [one, two, three])) = cluster(&[]).await else { return };
-    let ([alice, bob], (speaker, listener)) = (one.agents(["alice", "bob"]).await, one.room().await);
+    let ([alice, bob], (speaker, listener)) =
+        (one.agents(["alice", "bob"]).await, one.room().await);
     let mail = bob.via(&two).get("/v1/inbox?wait=25000").spawn();
     let payload = listener.via(&three).ask("/v1/recv", "").spawn();
     tokio::join!(two.parked(1), three.parked(1));
@@ -40,7 +41,9 @@ async fn replays_and_repeats_are_known_at_every_node() {
     replay(&change, &one, &three).await.refused("conflict");
 
     let keyed = |node: &Caller, body| {
-        alice.via(node).post("/v1/messages", json!({"to": "bob", "body": body, "idempotency_key": "k"}))
+        alice
+            .via(node)
+            .post("/v1/messages", json!({"to": "bob", "body": body, "idempotency_key": "k"}))
     };
     let id = keyed(&one, 1).await.created()["id"].clone();
     assert_eq!(keyed(&two, 1).await.ok()["id"], id);
@@ -103,14 +106,14 @@ async fn nodes_share_their_files_and_one_that_would_not_does_not_start() {
     let folders = [(); 2].map(|()| TempDir::new().unwrap());
     let [shared, apart] = folders.each_ref().map(|folder| folder.path().to_str().unwrap());
     let (in_database, in_folder) = (&[][..], &["--files", shared][..]);
-    for (agreed, strays) in [
-        (in_database, vec![in_folder]),
-        (in_folder, vec![in_database, &["--files", apart][..]]),
-    ] {
+    for (agreed, strays) in
+        [(in_database, vec![in_folder]), (in_folder, vec![in_database, &["--files", apart][..]])]
+    {
         let Some((database, [one, two, _])) = cluster(agreed).await else { return };
         let (speaker, _listener) = one.room().await;
         let content = "several chunks ".repeat(200_000);
-        let upload = speaker.post_raw(&format!("/v1/upload?code={}", speaker.code), content.clone());
+        let upload =
+            speaker.post_raw(&format!("/v1/upload?code={}", speaker.code), content.clone());
         let id = upload.await.ok()["id"].as_str().unwrap().to_owned();
         assert!(two.get(&format!("/f/{id}")).await.is(200).text() == content);
 

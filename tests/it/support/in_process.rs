@@ -69,7 +69,9 @@ impl TestRelay {
     pub async fn resume(&mut self) {
         let flags = self.serve_flags();
         let flags: Vec<_> = flags.iter().map(String::as_str).collect();
-        let options = ServeOptions::parse_from_flags(&flags).unwrap();
+        let mut options = ServeOptions::parse_from_flags(&flags).unwrap();
+        let secrets = self.store.variables().map(|pair| pair.map(|(_, value)| value.to_owned()));
+        options.node_secrets = secrets.map(|[key, token]| (key.into(), token.into()));
         self.running = Some(serve::start(options, self.clock.clone()).await.unwrap());
     }
 

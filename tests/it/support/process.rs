@@ -49,7 +49,10 @@ impl RelayProcess {
     /// The command that starts it.
     pub fn command(&self) -> Command {
         let mut command = hailwire();
-        command.arg("serve").args(self.serve_flags());
+        command
+            .arg("serve")
+            .args(self.serve_flags())
+            .envs(self.store.variables().into_iter().flatten());
         command
     }
 

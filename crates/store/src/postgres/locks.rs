@@ -38,7 +38,9 @@ impl Lock {
             Self::Schema => (1, 0),
             Self::Sweep => (2, 0),
             Self::Rooms => (3, 0),
-            Self::Account(Subject::Network(address)) => (4, word_of(Sha256::of(address.to_string()))),
+            Self::Account(Subject::Network(address)) => {
+                (4, word_of(Sha256::of(address.to_string())))
+            }
             Self::Account(Subject::Agent(agent)) => (5, agent.0),
             Self::Inbox(agent) => (6, agent.0),
             Self::Scores => (7, 0),

@@ -13,7 +13,10 @@ use crate::dump::{MemoryRecord, MessageRecord};
 use crate::{AgentId, EarlierSend, Proof, Result, SendKey, StoredMessage};
 
 /// `hidden` has every party that is not public.
-pub(super) fn insert_messages<'a>(rows: &[&'a MessageRecord], hidden: &HashSet<AgentId>) -> Statement<'a> {
+pub(super) fn insert_messages<'a>(
+    rows: &[&'a MessageRecord],
+    hidden: &HashSet<AgentId>,
+) -> Statement<'a> {
     let each = || rows.iter().copied();
     let thread = |Receipt { id, thread_id, .. }| (thread_id != id).then_some(thread_id.0);
     // `unnest` in a select list streams. In `FROM` it would copy every proof to a buffer first.

@@ -15,8 +15,8 @@ use super::statement::{Statement, bigint, sql};
 use super::totals::Totals;
 use super::{PostgresStore, files};
 use crate::{
-    Change, EarlierPayload, PayloadMemory, word_of, Result, Room, RoomAction, RoomEffect, RoomKey, RoomOutcome,
-    RoomRefusal, Rooms, Touch,
+    Change, EarlierPayload, PayloadMemory, Result, Room, RoomAction, RoomEffect, RoomKey,
+    RoomOutcome, RoomRefusal, Rooms, Touch, word_of,
 };
 
 /// A touch that takes longer goes on without its caller, who has a deadline of its own to keep.
@@ -56,7 +56,12 @@ pub(super) fn insert_payload(key: RoomKey, number: u64, text: &str) -> Statement
 }
 
 /// `key` and `fingerprint` are a word of each hash, which is plenty among one room's payloads.
-pub(super) fn insert_memory(room: RoomKey, key: i64, fingerprint: i64, number: u64) -> Statement<'static> {
+pub(super) fn insert_memory(
+    room: RoomKey,
+    key: i64,
+    fingerprint: i64,
+    number: u64,
+) -> Statement<'static> {
     sql("INSERT INTO payload_memories VALUES ($1, $2, $3, $4)")
         .bind(room.0.to_vec())
         .bind(key)
@@ -160,7 +165,7 @@ impl Rooms for PostgresStore {
         let [room, earlier] = session.begin([lock(key), earlier]).await?;
         let Some(mut room) = first(&room, read_room)? else { return Ok(Err(RoomRefusal::Gone)) };
         let earlier = earlier.first().zip(memory).map(|(row, memory)| read_memory(row, memory));
-let outcome = room.apply(&action, earlier, now);
+        let outcome = room.apply(&action, earlier, now);
         let writes = outcome.as_ref().map(|effect| writes(key, &room, &action, effect));
         if let Some(writes) = writes.ok().filter(|writes| !writes.is_empty()) {
             session.commit(writes, vec![Change::Room(key)]).await?;

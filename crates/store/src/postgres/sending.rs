@@ -7,7 +7,9 @@ use hailwire_protocol::{FileId, MessageId, Timestamp};
 use tokio_postgres::Row;
 
 use super::locks::{Lock, take_all};
-use super::mail_rows::{insert_memories, insert_messages, memory_key, read_memory, select_memories};
+use super::mail_rows::{
+    insert_memories, insert_messages, memory_key, read_memory, select_memories,
+};
 use super::rates::Windows;
 use super::rows::Columns;
 use super::session::{Database, Session};
@@ -86,7 +88,12 @@ impl<'a> Batch<'a> {
         if let Some((key, memory)) = key.zip(message.memory) {
             let send = EarlierSend { fingerprint: memory.fingerprint, receipt };
             self.memories.insert(key, send);
-            self.remembered.push(MemoryRecord { sender: from, key: memory.key, send, until: memory.until });
+            self.remembered.push(MemoryRecord {
+                sender: from,
+                key: memory.key,
+                send,
+                until: memory.until,
+            });
         }
         self.accept(message, receipt, place.map_or(0, |place| place.depth));
         Sending::Stored(receipt)
@@ -110,7 +117,12 @@ impl<'a> Batch<'a> {
             .flat_map(|(message, row)| message.files.iter().map(|file| (file.id, row.receipt)));
         let counted = self.stored.iter().filter(|(message, _)| message.counts_in_totals());
         let hour = |row: &MessageRecord| hour_of(row.receipt.created_at);
-        let tally = rows.clone().map(|row| HourlySends { hour: hour(row), sender: row.sender, recipient: row.recipient, count: 1 });
+        let tally = rows.clone().map(|row| HourlySends {
+            hour: hour(row),
+            sender: row.sender,
+            recipient: row.recipient,
+            count: 1,
+        });
         vec![
             insert_messages(&rows.clone().collect::<Vec<_>>(), &self.hidden),
             insert_memories(&self.remembered),

@@ -16,6 +16,8 @@ pub const HURRIED: Pace = Pace { stretch: 3, slice: 2 };
 pub enum Backend {
     Sqlite(TempDir, Pace),
     Postgres(Database),
+    /// A database that outlives this, and that other nodes may share.
+    PostgresAt(String),
 }
 
 impl Backend {
@@ -30,11 +32,14 @@ impl Backend {
             Self::Sqlite(dir, pace) => {
                 Arc::new(SqliteStore::open_paced(dir.path(), *pace).unwrap())
             }
-            Self::Postgres(database) => {
-                Arc::new(PostgresStore::connect(&database.url()).await.unwrap())
-            }
+            Self::Postgres(database) => connect(&database.url()).await,
+            Self::PostgresAt(url) => connect(url).await,
         }
     }
+}
+
+async fn connect(url: &str) -> Arc<dyn Store> {
+    Arc::new(PostgresStore::connect(url).await.unwrap())
 }
 
 pub async fn on_every_store(story: impl AsyncFn(&mut World)) {

@@ -5,7 +5,7 @@ use hailwire_protocol::{MessageId, Sha256, Timestamp};
 use rusqlite::Connection;
 
 use crate::sqlite::sql::{Columns, Sql, pack, unpack};
-use crate::{word_of, SignedRequest, AgentId, EarlierSend, Result, SendKey};
+use crate::{AgentId, EarlierSend, Result, SendKey, SignedRequest, word_of};
 
 /// A sender's key as it is stored.
 #[derive(Clone, Copy)]
@@ -37,7 +37,11 @@ impl StoredKey {
     /// The key that was stored so, with its time in whole seconds as signatures give it.
     pub fn original(slot: i64, hash: Sha256) -> SendKey {
         let created = Timestamp::from_seconds(slot >> 28);
-        if slot < 0 { SendKey::Chosen(hash) } else { SendKey::Signed(SignedRequest { created, hash }) }
+        if slot < 0 {
+            SendKey::Chosen(hash)
+        } else {
+            SendKey::Signed(SignedRequest { created, hash })
+        }
     }
 
     /// The send remembered under this key. `recent` is the tail's mail in its slot.

@@ -5,7 +5,7 @@ use rusqlite::{Connection, Row};
 
 use crate::sqlite::contents::{Extent, Stream};
 use crate::sqlite::sql::{Columns, Sql, damaged, json, pack, unpack};
-use crate::{word_of, EarlierPayload, PayloadMemory, Result, Room, RoomKey};
+use crate::{EarlierPayload, PayloadMemory, Result, Room, RoomKey, word_of};
 
 /// A room's row gathers this many keys before they are filed, so that they share a page's write.
 const RECENT_KEYS: usize = 64;

@@ -38,7 +38,11 @@ async fn a_database_must_be_able_to_hold_all_text() {
     let with_encoding = |name: &str| {
         server.sql(&format!(
             "CREATE DATABASE {name} ENCODING '{name}' TEMPLATE template0 {}",
-            if server.sql("SHOW server_version_num").as_str() >= "150000" { "LOCALE_PROVIDER libc" } else { "" }
+            if server.sql("SHOW server_version_num").as_str() >= "150000" {
+                "LOCALE_PROVIDER libc"
+            } else {
+                ""
+            }
         ));
         hailwire_test_postgres::url(server.port(), name)
     };
@@ -73,7 +77,8 @@ async fn tls_is_as_strict_as_the_url_asks() {
     let client = certify("postgres", leaf);
     let connects = async |host: &str, options: &str| {
         let port = server.port();
-        let url = format!("postgres://postgres@{host}:{port}/postgres?hostaddr=127.0.0.1&{options}");
+        let url =
+            format!("postgres://postgres@{host}:{port}/postgres?hostaddr=127.0.0.1&{options}");
         failure(&url).await.is_none()
     };
     assert!(!connects("db.test", "sslmode=require").await, "the server has no TLS yet");

@@ -28,7 +28,8 @@ async fn a_node_hears_of_the_others_changes() {
 async fn a_change_is_heard_though_its_writer_died_before_notifying() {
     let Some((database, _, other)) = two_nodes().await else { return };
     let heard = other.observe();
-    database.sql("INSERT INTO changes (origin, inboxes, agents, rooms) VALUES (0, '{}', '{7}', '{}')");
+    database
+        .sql("INSERT INTO changes (origin, inboxes, agents, rooms) VALUES (0, '{}', '{7}', '{}')");
     hears(&heard, Change::Agent(AgentId(7))).await;
 }
 
@@ -38,10 +39,14 @@ async fn keys_rates_and_caps_hold_across_nodes_that_race() {
     let [alice, bob, carol] = one.agents(["alice", "bob", "carol"]).await;
     let racers = || [&one, &other].into_iter().cycle().take(40).enumerate();
     let stored = |answers: Vec<Result<Sending>>| {
-        answers.iter().filter(|answer| matches!(answer.as_ref().unwrap(), Sending::Stored(_))).count()
+        answers
+            .iter()
+            .filter(|answer| matches!(answer.as_ref().unwrap(), Sending::Stored(_)))
+            .count()
     };
 
-    let repeats = racers().map(|(_, node)| node.store.send(keyed(node.draft(alice, bob, "x"), "k")));
+    let repeats =
+        racers().map(|(_, node)| node.store.send(keyed(node.draft(alice, bob, "x"), "k")));
     assert_eq!(stored(join_all(repeats).await), 1);
 
     let rate = Some(charge(alice.id.into(), "7/1m"));

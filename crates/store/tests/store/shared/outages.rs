@@ -54,7 +54,8 @@ async fn nothing_is_confirmed_or_shown_without_the_standby_whatever_the_servers_
 
     standby.kill();
     let message = keyed(world.draft(alice, bob, "in doubt"), "k");
-    let (sent, probed) = tokio::join!(world.store.send(message.clone()), world.store.check_writable());
+    let (sent, probed) =
+        tokio::join!(world.store.send(message.clone()), world.store.check_writable());
     assert!(is_unavailable(&sent) && is_unavailable(&probed));
     assert_eq!(world.ids(bob, Folder::Inbox).await, []);
 

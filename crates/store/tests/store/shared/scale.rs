@@ -83,7 +83,8 @@ async fn agents_are_found_in_a_crowd() {
         database.sql(statistics);
         let before = rows_read(&database, &mut world).await;
         for (query, found) in [("", 20), ("comm", 20), ("mod", 20), ("ra", 1), ("nobody", 0)] {
-            let lookup = DirectoryLookup { search: Search::new(query), limit: 20, ..Default::default() };
+            let lookup =
+                DirectoryLookup { search: Search::new(query), limit: 20, ..Default::default() };
             assert_eq!(world.store.directory(lookup).await.unwrap().len(), found, "{query}");
         }
         assert_eq!(world.store.roster("r", None, 20).await.unwrap().len(), 1);
