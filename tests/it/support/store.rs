@@ -45,8 +45,7 @@ impl TestStore {
         Self { database_url: Some(database_url.into()), ..Self::embedded() }
     }
 
-    /// Whether all of it lies in the data folder. Tests of that folder need this.
-    pub fn is_embedded(&self) -> bool {
+    fn is_embedded(&self) -> bool {
         self.database_url.is_none()
     }
 
@@ -74,16 +73,21 @@ impl TestStore {
         fs::read_to_string(self.data.join("operator.token")).unwrap().trim().into()
     }
 
-    /// Whether these bytes are anywhere in its folder, in use or not, or in any of its rows.
+    /// Each file of its folder, or a dump of its database's rows.
+    pub fn contents(&self) -> Vec<Vec<u8>> {
+        match &self.own_database {
+            Some(database) => vec![database.dump().into()],
+            // A running relay may delete a file between the listing and the reading.
+            None => files_under(&self.data).into_iter().flat_map(fs::read).collect(),
+        }
+    }
+
+    /// Whether these bytes are anywhere in it, in use or not. A dump shows some in hexadecimal.
     pub async fn holds(&self, needle: impl AsRef<[u8]>) -> bool {
         let needle = needle.as_ref();
-        let is_in = |bytes: &[u8]| memchr::memmem::find(bytes, needle).is_some();
-        if let Some(rows) = self.own_database.as_ref().map(Database::dump) {
-            let in_hex: String = needle.iter().map(|byte| format!("{byte:02x}")).collect();
-            return is_in(rows.as_bytes()) || rows.contains(&in_hex);
-        }
-        // A running relay may delete a file between the listing and the reading.
-        files_under(&self.data).into_iter().flat_map(fs::read).any(|bytes| is_in(&bytes))
+        let in_hex: String = needle.iter().map(|byte| format!("{byte:02x}")).collect();
+        let is_in = |bytes: &[u8], form| memchr::memmem::find(bytes, form).is_some();
+        self.contents().iter().any(|bytes| is_in(bytes, needle) || is_in(bytes, in_hex.as_bytes()))
     }
 }
 

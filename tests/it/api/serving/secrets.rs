@@ -1,12 +1,10 @@
 //! No secret reaches the log, and none rests in the store.
 
-use std::fs;
-
 use hailwire_protocol::encoding::{array_from_base64, array_from_hex, to_base64};
 use hailwire_protocol::{PublicKey, SigningKey};
 use serde_json::{Value, from_value, json};
 
-use crate::support::{RelayProcess, TestRelay, files_under};
+use crate::support::{RelayProcess, TestRelay};
 
 #[tokio::test]
 async fn secrets_are_neither_logged_nor_stored() {
@@ -71,8 +69,7 @@ async fn a_key_that_the_relay_holds_is_encrypted_at_rest() {
     let held = from_value(relay.get("/v1/agents/alice").await.ok()["public_key"].take()).unwrap();
     relay.stop().await;
 
-    let files = files_under(&relay.store.data).into_iter();
-    let found: Vec<_> = files.flat_map(|path| keys_in(&fs::read(path).unwrap())).collect();
-    assert_eq!(found.contains(&planted.public_key()), relay.store.is_embedded());
+    let found: Vec<_> = relay.store.contents().iter().flat_map(|bytes| keys_in(bytes)).collect();
+    assert!(found.contains(&planted.public_key()));
     assert!(!found.contains(&held));
 }

@@ -19,8 +19,8 @@ async fn refusal(command: &mut Command) -> String {
 #[tokio::test]
 async fn port_zero_picks_a_free_port_and_says_which() {
     let mut relay = RelayProcess::prepare(&[]).await;
-    let mut command = hailwire();
-    command.args(["serve", "--listen", "127.0.0.1:0"]).args(relay.store.flags());
+    let mut command = relay.command();
+    command.args(["--listen", "127.0.0.1:0"]);
     let url = relay.launch(&mut command).await;
     assert!(url.starts_with("http://127.0.0.1:"));
     Caller { url, ..Caller::clone(&relay) }.get("/healthz").await.is(200);
@@ -99,8 +99,8 @@ async fn a_bad_option_stops_the_start_and_names_itself() {
 #[tokio::test]
 async fn off_loopback_the_default_is_invite_and_the_start_says_how_to_mint_one() {
     let mut relay = RelayProcess::prepare(&[]).await;
-    let mut command = hailwire();
-    command.args(["serve", "--listen", "0.0.0.0:0"]).args(relay.store.flags());
+    let mut command = relay.command();
+    command.args(["--listen", "0.0.0.0:0"]);
     let url = relay.launch(&mut command).await.replace("0.0.0.0", "127.0.0.1");
 
     Caller { url, ..Caller::clone(&relay) }.get("/v1/stats").await.refused("unauthorized");
