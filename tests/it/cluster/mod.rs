@@ -2,7 +2,6 @@
 
 mod faults;
 mod ledger;
-mod migration;
 mod one_relay;
 
 use hailwire_test_postgres::Database;
