@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Subcommand;
-use hailwire_client::Handle;
-use hailwire_client::wire::{DONE, TokenRequest, WebhookInfo};
+use hailwire_client::wire::{DONE, Profile, TokenRequest, WebhookInfo};
+use hailwire_client::{Error, Handle};
 use serde_json::json;
 
 use super::{Failure, Options, input, view};
@@ -18,6 +18,10 @@ pub enum Key {
     Accept {
         /// The agent
         handle: Handle,
+
+        /// Accept them only if this is their fingerprint
+        #[arg(long)]
+        fingerprint: Option<String>,
     },
     /// Print your private keys as a value for HAILWIRE_KEY
     Export,
@@ -28,7 +32,9 @@ impl Key {
         let output = options.output();
         let (profile, done) = match self {
             Self::Rotate => (options.agent()?.rotate_key().await?, "Rotated"),
-            Self::Accept { handle } => (options.guest()?.accept_keys(handle).await?, "Accepted"),
+            Self::Accept { handle, fingerprint } => {
+                (accept(handle, fingerprint, options).await?, "Accepted")
+            }
             Self::Export => {
                 let identity = options.agent()?.identity().ok_or_else(|| {
                     Failure::Usage("a token has no key to export: unset HAILWIRE_TOKEN".into())
@@ -43,6 +49,20 @@ impl Key {
                 + &view::field("Fingerprint", &profile.public_key.fingerprint())
         })
     }
+}
+
+async fn accept(handle: Handle, expected: Option<String>, options: &Options) -> Result<Profile> {
+    let client = options.guest()?;
+    let profile = options.as_guest(client.profile(handle).await)?;
+    let shown = profile.public_key.fingerprint();
+    let digits =
+        |typed: &str| typed.replace(|sign: char| !sign.is_alphanumeric(), "").to_lowercase();
+    ensure!(
+        expected.is_none_or(|expected| digits(&expected) == digits(&shown)),
+        Error::Untrusted(format!("nothing was accepted: the relay shows {shown} for {handle}"))
+    );
+    client.accept_profile(&profile)?;
+    Ok(profile)
 }
 
 #[derive(Subcommand)]

@@ -11,8 +11,8 @@ use serde::Serialize;
 
 use super::{Failure, span};
 
-/// A connection that is back within a few tries is not worth a remark.
-const FAILURES_BEFORE_REMARK: u32 = 5;
+/// A connection that is back within a few seconds is not worth a remark.
+const FAILURES_BEFORE_REMARK: u32 = 10;
 /// A person starts to wonder about a pause of this length.
 const NOTICEABLE_PAUSE: Duration = Duration::from_millis(1500);
 

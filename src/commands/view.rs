@@ -69,7 +69,7 @@ pub fn heading(mail: &Mail) -> String {
     format!("#{id}  {from} → {to}  {}  ({marks})", when(mail.created_at))
 }
 
-/// A whole message, with whether it has been acknowledged if `receipt` is wanted.
+/// A whole message: with its `receipt`, or else as one that is waiting to be dealt with.
 pub fn mail(mail: &Mail, receipt: bool) -> String {
     let (id, mut text) = (mail.id, heading(mail));
     text += match (receipt, mail.acked_at) {
@@ -90,7 +90,7 @@ pub fn mail(mail: &Mail, receipt: bool) -> String {
     if !mail.files.is_empty() {
         text += &format!("  To save: hailwire save {id} --out DIR\n");
     }
-    if mail.invitation().is_some() && mail.acked_at.is_none() {
+    if !receipt && mail.invitation().is_some() {
         text += &format!("  To join: hailwire room join --ring {id}\n");
     }
     text

@@ -60,7 +60,7 @@ impl Responder {
         self,
         client: &Client,
         handler: &impl Handler,
-        mut report: impl FnMut(Mail, Outcome) -> F,
+        report: impl Fn(Mail, Outcome) -> F,
     ) -> E {
         let desk = Desk {
             client: client.clone().with_patience(Duration::MAX),
@@ -70,6 +70,11 @@ impl Responder {
             jobs: Semaphore::new(self.jobs),
             retrying: Semaphore::new(MOST_RETRYING),
         };
+        // Nothing is awaited outside `select!`, where it could wait on a message that stands still.
+        let take = |mail| async {
+            let outcome = desk.settle(&mail).await;
+            report(mail, outcome).await
+        };
         let arrivals = futures_util::stream::unfold(client.watch(), |mut inbox| async {
             Some((inbox.next().await, inbox))
         });
@@ -77,14 +82,14 @@ impl Responder {
         loop {
             tokio::select! {
                 biased;
-                Some((mail, outcome)) = open.next() => {
-                    if let Err(error) = report(mail, outcome).await {
+                Some(reported) = open.next() => {
+                    if let Err(error) = reported {
                         return error;
                     }
                 }
                 Some(mail) = arrivals.next(), if open.len() < MOST_RETRYING + self.jobs => {
                     match mail {
-                        Ok(mail) => open.push(desk.settle(mail)),
+                        Ok(mail) => open.push(take(mail)),
                         Err(error) => return error.into(),
                     }
                 }
@@ -105,15 +110,14 @@ struct Desk<'a, H> {
 }
 
 impl<H: Handler> Desk<'_, H> {
-    async fn settle(&self, mail: Mail) -> (Mail, Outcome) {
-        let outcome = if let Some(problem) = &mail.problem {
+    async fn settle(&self, mail: &Mail) -> Outcome {
+        if let Some(problem) = &mail.problem {
             Outcome::Skipped(problem.clone())
         } else if mail.depth >= self.max_depth {
             Outcome::Skipped(format!("too deep, at {} replies into its thread", mail.depth))
         } else {
-            self.persevere(&mail).await
-        };
-        (mail, outcome)
+            self.persevere(mail).await
+        }
     }
 
     async fn persevere(&self, mail: &Mail) -> Outcome {

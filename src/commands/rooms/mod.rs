@@ -52,7 +52,7 @@ impl Rooms {
             Command::Seated(command) => return command.run(&client, self.seat, output).await,
             Command::List => return list(&client, options).await,
             Command::Open { sealed } => {
-                let room = client.open_room(sealed).await?;
+                let room = options.as_guest(client.open_room(sealed).await)?;
                 let greeting = format!(
                     "Opened a room. Give the other agent this link:\n\n  {}\n",
                     room.link()

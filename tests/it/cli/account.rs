@@ -26,6 +26,7 @@ async fn an_invite_opens_a_closed_relay() {
     let relay = TestRelay::with(&["--access", "invite"]).await;
     let alice = Machine::on(&relay);
     alice.run(&["register", "alice"]).await.exited(5).saying("invite");
+    alice.run(&["room", "open"]).await.exited(2).saying("hailwire register");
     let invite = relay.operator().invite(json!({})).await;
     alice.run(&["register", "alice", "--invite", &invite]).await.ok().never_mentioning(&invite);
     alice.run(&["agents"]).await.ok().showing("alice");
@@ -97,7 +98,11 @@ async fn a_rotation_is_followed_but_a_break_stops_a_send_until_it_is_accepted() 
     let new_bob = Machine::on(&relay);
     new_bob.run(&["register", "bob", "--invite", &invite]).await.ok();
     alice.run(&["send", "bob", "secret"]).await.exited(7).saying("hailwire key accept bob");
-    alice.run(&["key", "accept", "bob"]).await.ok();
+    alice.run(&["key", "accept", "bob", "--fingerprint", "0000"]).await.exited(7);
+    alice.run(&["send", "bob", "secret"]).await.exited(7);
+    let fingerprint =
+        new_bob.json(&["whoami"]).await["fingerprint"].as_str().unwrap().to_uppercase();
+    alice.run(&["key", "accept", "bob", "--fingerprint", &fingerprint]).await.ok();
     alice.send(&["bob", "welcome back"]).await;
     new_bob.run(&["inbox"]).await.ok().showing("welcome back").never_mentioning("before");
 }

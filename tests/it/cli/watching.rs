@@ -82,6 +82,20 @@ async fn with_json_the_command_is_given_the_whole_message() {
 }
 
 #[tokio::test]
+async fn two_watchers_of_one_inbox_send_one_reply() {
+    let relay = TestRelay::in_real_time(&[]).await;
+    let (alice, bob) = (Machine::of(&relay, "alice").await, Machine::of(&relay, "bob").await);
+    alice.send(&["bob", "who is there?"]).await;
+    // Neither answers until both have the message, and their answers differ.
+    let script = "echo >> here; while [ $(wc -l < here) -lt 2 ]; do sleep 0.02; done; echo $$";
+    let mut watchers = [(); 2].map(|()| bob.spawn(&["watch", "--exec", script, "--reply"]));
+    for watcher in &mut watchers {
+        assert!(watcher.line().await.contains("handled"));
+    }
+    assert_eq!(alice.unread().await.len(), 1);
+}
+
+#[tokio::test]
 async fn three_bots_in_a_ring_fall_silent() {
     let relay = TestRelay::in_real_time(&[]).await;
     let machine = Machine::on(&relay);
@@ -89,7 +103,7 @@ async fn three_bots_in_a_ring_fall_silent() {
     let mut bots = Vec::new();
     for (bot, next) in [("ann", "ben"), ("ben", "cat"), ("cat", "ann")] {
         machine.run(&["register", bot]).await.ok();
-        let pass_on = format!("{program} send {next} thanks");
+        let pass_on = format!("{program} send {next} thanks > /dev/null");
         bots.push(machine.spawn(&["watch", "--as", bot, "--exec", &pass_on]));
     }
     machine.send(&["ann", "thanks", "--as", "cat"]).await;
