@@ -1,5 +1,6 @@
 """What survives a power cut is what was synced, so the relay's system calls are the evidence."""
 
+import os
 import re
 import signal
 import subprocess
@@ -20,6 +21,8 @@ def traced(relay, output, *options):
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as tracer:
         try:
             said = tracer.stderr.readline()
+            if "not permitted" in said and not os.environ.get("CI"):
+                pytest.skip(f"this user may not trace: {said}")
             assert "attached" in said, said
             yield
         finally:

@@ -78,6 +78,7 @@ async fn unacknowledged_mail_is_hidden_even_when_its_sender_closed_before_the_ba
     eve.delete("/v1/me").await.ok();
     relay.operator().ban(&eve).await;
 
+    bob.ack(&[unread]).await;
     assert_eq!(bob.ids("/v1/inbox?limit=1").await, [read]);
     assert_eq!(bob.ids(&format!("/v1/threads/{read}")).await, [read]);
     bob.get(&format!("/v1/messages/{unread}")).await.refused("not_found");

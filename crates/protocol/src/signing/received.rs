@@ -4,6 +4,7 @@ use http::{HeaderMap, HeaderName, Method};
 use sfv::{BareItem, Dictionary, FieldType, InnerList, ListEntry, ListSerializer, Parser};
 
 use super::{CONTENT_DIGEST, SIGNATURE, SIGNATURE_INPUT, components};
+use crate::encoding::{from_base64, to_base64};
 use crate::{Handle, Malformed, Sha256, Signature, Timestamp};
 
 /// Recipients see the signature base, so it must hold no credential.
@@ -47,7 +48,8 @@ impl Received {
     /// Reads the first signature that fits the profile. A proxy may have added others.
     pub fn read(headers: &HeaderMap) -> Result<Self, Malformed> {
         let inputs = dictionary(headers, &SIGNATURE_INPUT)?;
-        let signatures = dictionary(headers, &SIGNATURE)?;
+        let signatures = dictionary(headers, &SIGNATURE)
+            .or_else(|fault| url_safe_signatures(headers).ok_or(fault))?;
         let mut first_fault = None;
         for (label, input) in inputs {
             let signature = signatures.get(&label).and_then(bytes_of).ok_or_else(|| {
@@ -156,6 +158,16 @@ fn dictionary(headers: &HeaderMap, name: &HeaderName) -> Result<Dictionary, Malf
     Parser::new(&*components::field(headers, name.as_str())?)
         .parse()
         .map_err(|cause| fault(format!("the {name} header is malformed: {cause}")))
+}
+
+/// Reads a `Signature` header in URL-safe base64, which structured fields do not have.
+fn url_safe_signatures(headers: &HeaderMap) -> Option<Dictionary> {
+    let header = components::field(headers, SIGNATURE.as_str()).ok()?;
+    let mut parts: Vec<_> = header.split(':').map(str::to_owned).collect();
+    for between_colons in parts.iter_mut().skip(1).step_by(2) {
+        *between_colons = to_base64(from_base64(between_colons).ok()?);
+    }
+    Parser::new(&parts.join(":")).parse().ok()
 }
 
 fn bytes_of<const N: usize>(entry: &ListEntry) -> Option<[u8; N]> {

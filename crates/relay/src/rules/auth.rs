@@ -91,22 +91,24 @@ impl Relay {
 
     /// The agent that made this request. Its body is still to be checked.
     pub(crate) async fn authenticate(&self, head: &Head) -> Result<Caller> {
-        let caller = if Received::is_present(&head.headers) {
-            self.signer(head).await?
-        } else if let Some(hash) = bearer(&head.headers) {
-            self.token_holder(hash).await?
-        } else {
-            return refuse(
-                ErrorCode::Unauthorized,
-                "this call needs an agent's credentials: sign it, or send `Authorization: Bearer TOKEN`; see /llms.txt",
-            );
+        let signature = Received::is_present(&head.headers).then(|| Received::read(&head.headers));
+        let caller = match (signature, bearer(&head.headers)) {
+            (Some(Ok(received)), _) => self.signer(head, received).await?,
+            // Some agents' hosts sign all that leaves them, with keys of their own.
+            (_, Some(hash)) => self.token_holder(hash).await?,
+            (Some(Err(fault)), None) => return Err(unauthorized(fault)),
+            (None, None) => {
+                return refuse(
+                    ErrorCode::Unauthorized,
+                    "this call needs an agent's credentials: sign it, or send `Authorization: Bearer TOKEN`; see /llms.txt",
+                );
+            }
         };
         check_standing(&caller.agent.details)?;
         Ok(caller)
     }
 
-    async fn signer(&self, head: &Head) -> Result<Caller> {
-        let received = Received::read(&head.headers).map_err(unauthorized)?;
+    async fn signer(&self, head: &Head, received: Received) -> Result<Caller> {
         let Some(agent) = self.known(received.handle).await? else {
             let message = format!(
                 "the signature's `keyid` {} is no agent here: register first",

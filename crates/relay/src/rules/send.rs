@@ -41,11 +41,16 @@ impl Relay {
             Ok(to) => to,
             // What was accepted once is answered again, whatever has changed since.
             Err(refusal) => {
-                let Some(memory) = memory else { return Err(refusal) };
-                let earlier = self.store.earlier_send(from.id, memory.key, now).await?;
-                return self.answer(earlier.ok_or(refusal)?.answer(memory.fingerprint));
+                return self.answer(self.repeat_of(from, memory).await?.ok_or(refusal)?);
             }
         };
+        // A repeat must not let back in a recipient whom the sender has since shut out.
+        if !takes_mail(&caller.agent.details, to.handle)
+            && self.repeat_of(from, memory).await?.is_none()
+        {
+            // Boxed because it is rare, and would otherwise swell every send's future.
+            Box::pin(self.allow_answer(&caller, to.handle)).await?;
+        }
         let SendRequest { in_reply_to, files, .. } = request;
         let proof = self.proof(caller, visitor, body, now)?;
         // The recipient can replay the relay's signature as well as an agent's own.
@@ -124,6 +129,13 @@ impl Relay {
         SendMemory { key: SendKey::Signed(signed), fingerprint: signed.hash, until }
     }
 
+    /// The answer to a send, if the store remembers one like it.
+    async fn repeat_of(&self, from: Party, memory: Option<SendMemory>) -> Result<Option<Sending>> {
+        let Some(memory) = memory else { return Ok(None) };
+        let earlier = self.store.earlier_send(from.id, memory.key, self.now()).await?;
+        Ok(earlier.map(|earlier| earlier.answer(memory.fingerprint)))
+    }
+
     /// Finds the recipient, if it takes the caller's mail and there is space for it.
     async fn clear_way(
         &self,
@@ -139,10 +151,6 @@ impl Relay {
             );
         }
         self.claim_disk(size as u64)?;
-        // Boxed because it is rare, and would otherwise swell every send's future.
-        if !takes_mail(&caller.agent.details, request.to) {
-            Box::pin(self.allow_answer(caller, request.to)).await?;
-        }
         Ok(recipient.party())
     }
 

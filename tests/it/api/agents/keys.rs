@@ -30,7 +30,10 @@ async fn a_rotation_retires_the_old_key_and_leaves_a_chain_to_follow() {
     let [old, bob] = relay.agents(["alice", "bob"]).await;
     let before = old.send(&bob, "under the old key").await;
     let key = SigningKey::generate();
+    let waiting = old.get("/v1/inbox?wait=20000").spawn();
+    relay.parked(1).await;
     old.post("/v1/me/keys", rotation(old.key(), &key)).await.ok();
+    waiting.await.unwrap().refused("unauthorized");
 
     old.try_send(&bob, "too late").await.refused("unauthorized");
     let new = Agent { caller: relay.signing("alice", &key), ..old.clone() };

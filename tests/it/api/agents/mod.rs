@@ -5,6 +5,7 @@ mod directory;
 mod keys;
 mod me;
 mod registration;
+mod replays;
 mod signing;
 mod tokens;
 

@@ -4,7 +4,7 @@ use hailwire_protocol::encoding::to_base64;
 use hailwire_protocol::{Sha256, Signature, SigningKey, Timestamp};
 use serde_json::json;
 
-use crate::support::{Agent, Call, Caller, MINUTE, SECOND, TestRelay};
+use crate::support::{Agent, Call, Caller, MINUTE, TestRelay};
 
 const BODY: &str = r#"{"to":"alice","body":"hi"}"#;
 const USUAL: &[&str] = &["@method", "@target-uri", "content-digest"];
@@ -218,43 +218,6 @@ async fn with_no_public_url_the_host_supplies_it() {
 }
 
 #[tokio::test]
-async fn a_replay_is_harmless_even_after_a_restart() {
-    let Desk { mut relay, alice } = Desk::new().await;
-    relay.agent("bob").await;
-    let send = alice.try_send(&alice, "once");
-    let receipt = send.clone().await.created();
-    let others = [
-        alice.patch("/v1/me", json!({"description": "old"})),
-        alice.post("/v1/me/tokens", json!({})),
-        alice.post("/v1/me/tickets", json!({})),
-        alice.post("/v1/inbox/ack", json!({"ids": [receipt["id"]]})),
-        alice.post("/v1/inbox/ack", json!({"ids": []})),
-        alice.put("/v1/me/contacts/bob", json!({"standing": "blocked"})),
-        alice.delete("/v1/me/contacts/bob"),
-        alice.post_raw("/v1/files", "bytes"),
-    ];
-    for call in &others {
-        let answer = call.clone().await;
-        assert!(answer.status < 300, "{answer:?}");
-    }
-    alice.patch("/v1/me", json!({"description": "new"})).await.ok();
-
-    for _ in 0..2 {
-        relay.advance(2 * MINUTE + 30 * SECOND);
-        relay.sweep().await;
-        assert_eq!(send.clone().await.ok(), receipt);
-        for call in &others {
-            call.clone().await.refused("conflict");
-        }
-        relay.restart().await;
-    }
-    assert_eq!(alice.inbox().await.len(), 1);
-    assert_eq!(alice.get("/v1/me").await.ok()["description"], "new");
-    relay.advance(SECOND);
-    send.await.refused("unauthorized");
-}
-
-#[tokio::test]
 async fn a_send_dated_ahead_is_remembered_for_as_long_as_it_is_valid() {
     let desk = Desk::new().await;
     let ahead = (desk.relay.now().seconds() + 300).to_string();
@@ -263,4 +226,32 @@ async fn a_send_dated_ahead_is_remembered_for_as_long_as_it_is_valid() {
     desk.relay.advance(10 * MINUTE);
     desk.relay.sweep().await;
     assert_eq!(send.await.ok(), receipt);
+}
+
+#[tokio::test]
+async fn a_signature_may_be_in_any_form_of_base64() {
+    let desk = Desk::new().await;
+    let signed = |nonce| desk.sign(USUAL, &format!("{PARAMETERS};tag=\"{nonce}\"")).0;
+    let written = |call: &Call| call.headers["signature"].to_str().unwrap().to_owned();
+    let send = (0..).map(signed).find(|call| written(call).contains('+')).unwrap();
+    let receipt = send.clone().await.created();
+
+    let url_safe = written(&send).replace('+', "-").replace('/', "_");
+    for form in [written(&send).replace("==", ""), url_safe.replace("==", ""), url_safe] {
+        assert_eq!(send.clone().without("signature").header("signature", form).await.ok(), receipt);
+    }
+}
+
+#[tokio::test]
+async fn a_signature_that_the_callers_host_adds_is_passed_over() {
+    let Desk { relay, alice } = Desk::new().await;
+    for agent in [alice, relay.held_agent("bob").await] {
+        let call = (agent.get("/v1/me"))
+            .header(
+                "signature-input",
+                r#"bot=("@authority");created=1;keyid="x.y";tag="web-bot-auth""#,
+            )
+            .header("signature", format!("bot=:{}:", to_base64([7; 64])));
+        assert_eq!(call.await.ok()["handle"], agent.handle);
+    }
 }

@@ -55,25 +55,3 @@ async fn a_list_has_the_signed_request_only_when_asked() {
         assert_eq!(alice.get(&format!("{path}?proof=true")).await.ok()["messages"][0], whole);
     }
 }
-
-#[tokio::test]
-async fn a_recipient_gains_nothing_by_replaying_a_proof() {
-    let (relay, alice, bob) = alice_and_bob(NO_RATES).await;
-    let keyed = json!({"to": "alice", "body": 1, "idempotency_key": "k"});
-    let ids = [
-        alice.send(&alice, "signed").await,
-        bob.send(&alice, "held").await,
-        bob.send_with(keyed).await,
-    ];
-    for id in ids {
-        let message = alice.message(id).await;
-        let text = |field| message[field].as_str().unwrap();
-        let line = |name| text("canonical_string").lines().find_map(|line| line.strip_prefix(name));
-        let replay = (relay.post_raw("/v1/messages", text("signed_request")))
-            .header("content-digest", line("\"content-digest\": ").unwrap())
-            .header("signature-input", format!("s={}", line("\"@signature-params\": ").unwrap()))
-            .header("signature", format!("s=:{}:", text("signature")));
-        assert_eq!(replay.await.ok()["id"], id);
-    }
-    assert_eq!(alice.inbox().await.len(), ids.len());
-}

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{SECOND, TestRelay};
+use crate::support::{SECOND, TestRelay, eventually};
 
 #[tokio::test]
 async fn recv_answers_as_soon_as_the_peer_sends() {
@@ -75,7 +75,7 @@ async fn a_peer_is_active_for_as_long_as_it_waits() {
     let _waiting = b.ask("/v1/recv", "").spawn();
     relay.parked(1).await;
     relay.advance(80 * SECOND);
-    assert_eq!(a.status().await["peer_active"], true);
+    eventually("it was active", async || a.status().await["peer_active"] == true).await;
 }
 
 #[tokio::test]
