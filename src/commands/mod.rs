@@ -14,6 +14,7 @@ mod rooms;
 mod sending;
 mod view;
 mod watch;
+mod web;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -67,6 +68,8 @@ pub enum Command {
     Room(rooms::Rooms),
     /// Open a room and mail the invitation to an agent
     Ring(rooms::Ring),
+    /// Read and write your mail in a browser
+    Web(web::Web),
     #[command(flatten)]
     Contacts(contacts::Command),
     /// Rotate or export your keys, or accept a peer's new ones
@@ -119,6 +122,7 @@ impl Command {
             Self::Watch(command) => command.run(options).await,
             Self::Room(command) => command.run(options).await,
             Self::Ring(command) => command.run(options).await,
+            Self::Web(command) => command.run(options).await,
             Self::Contacts(command) => command.run(options).await,
             Self::Key(command) => command.run(options).await,
             Self::Token(command) => command.run(options).await,

@@ -7,4 +7,5 @@ mod client;
 mod cluster;
 mod setup;
 pub mod support;
+mod web;
 mod webhooks;

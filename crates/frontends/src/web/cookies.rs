@@ -18,6 +18,13 @@ pub(super) struct Cookie {
 pub(super) const AGENT: Cookie =
     Cookie { purpose: "agent", same_site: "Lax", life: Duration::from_hours(7 * 24) };
 
+/// Holds the operator's pass. The console can do much, so it lasts a working day.
+pub(super) const OPERATOR: Cookie =
+    Cookie { purpose: "operator", same_site: "Strict", life: Duration::from_hours(12) };
+
+/// Marks a token in [`AGENT`] that was not minted for the browser, so signing out leaves it be.
+pub(super) const BORROWED: &str = "~";
+
 impl Cookie {
     /// Browsers share cookies between ports, so the name tells two relays on one host apart.
     fn name(self, url: &RelayUrl) -> String {
@@ -58,5 +65,6 @@ pub fn bearer(headers: &HeaderMap) -> Option<Secret> {
 
 /// The agent's token with which a request is signed in. Only the API can say whether it is good.
 pub fn signed_in_token(headers: &HeaderMap, visitor: &Visitor) -> Option<Secret> {
-    bearer(headers).or_else(|| AGENT.read(headers, &visitor.base_url).map(Secret::from))
+    let cookie = || AGENT.read(headers, &visitor.base_url);
+    bearer(headers).or_else(|| Some(cookie()?.trim_start_matches(BORROWED).into()))
 }

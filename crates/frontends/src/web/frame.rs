@@ -38,6 +38,10 @@ impl Frame {
         self.url.path()
     }
 
+    pub(crate) fn is_under(&self, section: &str) -> bool {
+        self.section == section
+    }
+
     pub(crate) fn asset(&self, name: &str) -> String {
         format!("{}/assets/{name}?v={}", self.root(), *assets::VERSION)
     }

@@ -1,9 +1,11 @@
 //! Keeps other sites from acting through a signed-in browser.
 
 use axum::extract::Request;
-use axum::http::StatusCode;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use hailwire_protocol::ErrorCode;
+
+use super::Problem;
 
 /// Middleware that refuses a form which the browser says was posted from elsewhere.
 ///
@@ -14,6 +16,8 @@ pub async fn same_origin(request: Request, next: Next) -> Response {
     {
         return next.run(request).await;
     }
-    let why = "This form was sent from another site, so nothing was done. Open the page here and try again.";
-    (StatusCode::FORBIDDEN, why).into_response()
+    Problem(
+        ErrorCode::Forbidden.because("this form was sent from another site, so nothing was done"),
+    )
+    .into_response()
 }

@@ -1,25 +1,65 @@
-//! The pages that people see.
-#![allow(dead_code, reason = "the layout has no page yet")]
+//! The pages that people see: a relay's own, and the inbox that `hailwire web` serves on loopback.
+//!
+//! Pages know only what the client tells them, with the visitor's own credentials, so they cannot
+//! show more than the API would. They store nothing: a sign-in is a token in a cookie.
 
 mod assets;
+mod console;
 mod cookies;
+mod docs;
+mod fields;
 mod frame;
 mod guard;
+mod inbox;
+mod local;
+mod problem;
+mod public;
+mod settings;
+mod show;
+mod sign_in;
+mod visit;
+
+use std::sync::Arc;
 
 use axum::Router;
-use axum::response::Redirect;
+use axum::extract::Request;
+use axum::http::StatusCode;
+use axum::middleware::{from_fn, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
 pub use cookies::{bearer, signed_in_token};
 pub use frame::{Frame, allow_form_target, render};
 pub use guard::same_origin;
-use hailwire_protocol::Visitor;
+pub use local::LocalInbox;
+use problem::Problem;
+pub use sign_in::{sign_in_first, sign_in_link};
+use visit::{Site, Visit};
+
+type Routes = Router<Arc<Site>>;
 
 /// A relay's pages. Any other path goes to `api`. `secret` seals the operator's cookie.
-pub fn router(api: Router, _secret: [u8; 32]) -> Router {
-    assets::routes().fallback_service(api)
+pub fn router(api: Router, secret: [u8; 32]) -> Router {
+    let pages =
+        public::routes().merge(docs::routes()).merge(console::routes()).merge(sign_in::routes());
+    serve(Site::Relay { api, pass_key: console::PassKey(secret) }, pages.fallback(elsewhere))
 }
 
-/// Sends the browser to sign in, and from there to `next`: a path and query under the relay's URL.
-pub fn sign_in_first(visitor: &Visitor, next: &str) -> Redirect {
-    let next: String = url::form_urlencoded::byte_serialize(next.as_bytes()).collect();
-    Redirect::to(&format!("{}/inbox/sign-in?next={next}", visitor.base_url.path()))
+/// Adds the inbox to `pages`, and all that any page needs around it.
+fn serve(site: Site, pages: Routes) -> Router {
+    let site = Arc::new(site);
+    pages
+        .merge(inbox::routes())
+        .merge(settings::routes())
+        .merge(assets::routes())
+        .route_layer(from_fn(same_origin))
+        .layer(from_fn_with_state(site.clone(), problem::explain))
+        .with_state(site)
+}
+
+/// A path that is no page may be the API's. If not, a browser gets a page that says so.
+async fn elsewhere(visit: Visit, request: Request) -> Response {
+    let answer = visit.pass_to_api(request).await;
+    if answer.status() == StatusCode::NOT_FOUND && visit.is_browser() {
+        return Problem::no_such_page().into_response();
+    }
+    answer
 }
