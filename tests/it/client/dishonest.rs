@@ -108,6 +108,24 @@ async fn an_encryption_key_of_the_relays_own_cannot_even_be_accepted() {
 }
 
 #[tokio::test]
+async fn a_replaced_encryption_key_cannot_be_brought_back() {
+    let relay = TestRelay::start().await;
+    let proxy = Proxy::before(&relay).await;
+    let (alice, bob) = (register(stranger(&proxy.url), "alice").await, relay.agent("bob").await);
+    let publish = async || {
+        let key = DecryptionKey::of(&SigningKey::generate()).encryption_key();
+        let signature = bob.key().sign(&encryption_key_statement(handle("bob"), &key));
+        let change = json!({"encryption_key": key, "encryption_key_signature": signature});
+        bob.patch("/v1/me", change).await.ok();
+        json!(alice.checked_profile(handle("bob")).await.unwrap())
+    };
+    let first = publish().await;
+    publish().await;
+    proxy.alter("/v1/agents/bob", move |profile| *profile = first.clone());
+    assert_eq!(stopped(&alice, &proxy).await, KeyChange::EncryptionKeyReverted);
+}
+
+#[tokio::test]
 async fn a_rotation_cannot_be_rolled_back() {
     let (_relay, proxy, alice, bob) = acquainted().await;
     let before = json!(bob.profile(handle("bob")).await.unwrap());

@@ -175,3 +175,16 @@ async fn a_client_inside_the_relay_talks_with_one_outside() {
     assert_eq!(unread_texts(&alice).await, ["out"]);
     assert!(bot.get_text("/openapi.json").await.unwrap().contains("/v1/messages"));
 }
+
+#[tokio::test]
+async fn mail_signed_for_any_of_the_relays_public_urls_verifies() {
+    let urls = ["https://one.example", "https://two.example"];
+    let flags = ["--access", "open", "--public-url", urls[0], "--public-url", urls[1]];
+    let relay = TestRelay::with(&flags).await;
+    let (mut alice, bob) = (relay.agent("alice").await, hosted(&relay, "bob").await);
+    for url in urls {
+        alice.caller.public_url = url.into();
+        alice.send_with(json!({"to": "bob", "body": url})).await;
+    }
+    assert_eq!(unread_texts(&bob).await, urls);
+}

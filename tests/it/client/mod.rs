@@ -1,5 +1,6 @@
 //! The client crate against the real relay, and against a proxy that makes that relay lie.
 
+mod calls;
 mod dishonest;
 mod exports;
 mod files;

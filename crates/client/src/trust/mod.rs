@@ -93,11 +93,11 @@ impl Client {
         if !is_public || url == self.url().as_str() || self.link.is_in_process() {
             return Ok(true);
         }
-        let names = match self.home.read(&self.names_path())? {
-            Some(names) => names,
-            None => self.learn_relay_names().await.map(|urls| RelayNames { urls })?,
+        let names = match self.home.read::<RelayNames>(&self.names_path())? {
+            Some(names) => names.urls,
+            None => self.learn_relay_names().await?,
         };
-        Ok(url.parse().is_ok_and(|url| names.urls.contains(&url)))
+        Ok(url.parse().is_ok_and(|url| names.contains(&url)))
     }
 
     /// Adds the public URLs that the relay now gives as its own to those that are pinned.
@@ -105,7 +105,7 @@ impl Client {
         let about = self.about().await?;
         let names = self.home.update(&self.names_path(), |names: Option<RelayNames>| {
             let mut urls = names.map(|names| names.urls).unwrap_or_default();
-            urls.push(about.url.clone());
+            urls.extend(about.aliases.iter().chain([&about.url]).cloned());
             urls.sort();
             urls.dedup();
             Ok(RelayNames { urls })
