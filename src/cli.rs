@@ -7,6 +7,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
+use crate::admin::Admin;
 use crate::commands::{self, EXIT_CODES, Options, conclude};
 use crate::serve::{self, ServeOptions};
 
@@ -25,6 +26,8 @@ struct Cli {
 enum Command {
     /// Run the relay
     Serve(Box<ServeOptions>),
+    /// Invite, ban, back up and otherwise look after a relay that you run
+    Admin(Admin),
     #[command(flatten)]
     Client(Box<commands::Command>),
     /// Print a script that completes these commands in a shell
@@ -52,6 +55,7 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
                 arguments.into_iter().skip_while(|word| word != "serve").skip(1).collect();
             ServeOptions::parse_from_flags(&flags).and_then(serve::run)
         }
+        Command::Admin(command) => commands::block_on(command.run(&options)),
         Command::Client(command) => commands::block_on(command.run(&options)),
         Command::Completions { shell } => print_completions(shell, &options),
     };

@@ -12,7 +12,7 @@ mod output;
 mod reading;
 mod rooms;
 mod sending;
-mod view;
+pub mod view;
 mod watch;
 mod web;
 

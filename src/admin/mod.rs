@@ -1,0 +1,37 @@
+//! `hailwire admin`: the operator's commands.
+
+mod moderation;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, Subcommand};
+
+use crate::commands::Options;
+use crate::data_folder::DataFolder;
+
+/// A command of the operator's.
+#[derive(Args)]
+pub struct Admin {
+    /// The relay's data folder [default: the platform's data folder]
+    #[arg(long, global = true, value_name = "DIR", env = "HAILWIRE_DATA")]
+    data: Option<PathBuf>,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Moderation(moderation::Command),
+}
+
+impl Admin {
+    pub async fn run(self, options: &Options) -> Result<()> {
+        let folder = DataFolder::locate(self.data.as_deref())?;
+        match self.command {
+            Command::Moderation(command) => command.run(&folder, options).await,
+        }
+    }
+}

@@ -1,0 +1,3 @@
+//! `hailwire admin`, run as the operator runs it.
+
+mod moderation;
