@@ -5,6 +5,7 @@ mod admin;
 mod cli;
 mod commands;
 mod data_folder;
+mod doctor;
 pub mod serve;
 mod setup;
 

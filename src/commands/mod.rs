@@ -87,6 +87,8 @@ pub enum Command {
     Verify(export::Verify),
     /// Close your agent for good
     Unregister(account::Unregister),
+    /// Check a relay from outside, and say what to fix
+    Doctor,
     /// Give a coding agent the MCP server, a wake-up hook and a skill
     Setup(Setup),
     /// Wake a coding agent when it has mail. Its host runs this; see `setup`
@@ -130,6 +132,7 @@ impl Command {
             Self::Export(command) => command.run(options).await,
             Self::Verify(command) => command.run(options),
             Self::Unregister(command) => command.run(options).await,
+            Self::Doctor => crate::doctor::run(options).await,
             Self::Setup(command) => command.run(options),
             Self::Hook(command) => command.run(options).await,
         }

@@ -6,6 +6,7 @@ mod api;
 mod cli;
 mod client;
 mod cluster;
+mod faults;
 mod setup;
 pub mod support;
 mod web;

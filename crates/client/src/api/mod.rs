@@ -2,6 +2,7 @@
 
 mod agent;
 mod operator;
+mod probe;
 mod public;
 
 use crate::{Error, Result};

@@ -162,6 +162,15 @@ impl Limits {
         Ok(())
     }
 
+    /// The raw bytes of a room's send that holds the longest text, however that is escaped.
+    pub fn largest_room_send(&self) -> u64 {
+        /// JSON can write one byte of text as six, as in `\u0000`.
+        const WORST_ESCAPING: u64 = 6;
+        /// What a send holds besides its text.
+        const FRAME: u64 = 16 * 1024;
+        self.room_text.bytes().saturating_mul(WORST_ESCAPING).saturating_add(FRAME)
+    }
+
     /// The limits as a Markdown table.
     pub fn to_markdown(&self) -> String {
         let line = |row: Row| format!("| `{}` | {} | {} |\n", row.name, row.value, row.meaning);

@@ -9,11 +9,6 @@ use http_body_util::BodyExt;
 use crate::Relay;
 use crate::refusal::{Result, refuse};
 
-/// JSON can write one byte of text as six, as in `\u0000`.
-const WORST_ESCAPING: u64 = 6;
-/// What a room's send holds besides its text.
-const ROOM_SEND_FRAME: u64 = 16 * 1024;
-
 impl Relay {
     /// The body of an ordinary request.
     pub(super) async fn read_request(&self, body: Body) -> Result<Bytes> {
@@ -23,16 +18,12 @@ impl Relay {
 
     /// The body of a room's send, which may be as large as the longest text however it is escaped.
     pub(super) async fn read_room_send(&self, body: Body) -> Result<Bytes> {
-        read(body, self.largest_room_send(), "room_text", self.limits().room_text).await
+        read(body, self.limits().largest_room_send(), "room_text", self.limits().room_text).await
     }
 
     /// The size past which no request but a file's can be of use.
     pub(crate) fn largest_request(&self) -> u64 {
-        self.largest_room_send().max(self.limits().request.bytes())
-    }
-
-    fn largest_room_send(&self) -> u64 {
-        self.limits().room_text.bytes().saturating_mul(WORST_ESCAPING) + ROOM_SEND_FRAME
+        self.limits().largest_room_send().max(self.limits().request.bytes())
     }
 }
 

@@ -1,13 +1,18 @@
 //! What a supervisor, a load balancer or a monitor asks.
 
+use std::convert::Infallible;
+
 use axum::Json;
+use axum::body::Body;
 use axum::extract::State;
+use axum::http::HeaderMap;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::IntoResponse;
-use hailwire_protocol::wire::{DONE, Done};
+use futures_util::{StreamExt, stream};
+use hailwire_protocol::wire::{DONE, Done, Probe};
 use utoipa_axum::routes;
 
-use super::extract::Operator;
+use super::extract::{Operator, Visit};
 use super::{Answer, Routes};
 use crate::Relay;
 use crate::refusal::Result;
@@ -17,6 +22,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(check_alive))
         .routes(routes!(check_ready))
         .routes(routes!(get_metrics))
+        .routes(routes!(probe))
 }
 
 /// Check that the process is alive
@@ -36,4 +42,28 @@ async fn check_ready(State(relay): State<Relay>) -> Answer<Done> {
 async fn get_metrics(State(relay): State<Relay>, _: Operator) -> Result<impl IntoResponse> {
     let headers = [(CONTENT_TYPE, prometheus::TEXT_FORMAT), (CACHE_CONTROL, "no-store")];
     Ok((headers, relay.render_metrics().await?))
+}
+
+/// See what a proxy on the way does, as `hailwire doctor` does
+///
+/// Two server-sent events, two seconds apart. Each holds the `address` by which you are limited,
+/// and `is_untrusted_proxy`.
+#[utoipa::path(get, path = "/v1/probe", tag = "relay", security(()),
+    responses((status = 200, body = String, content_type = "text/event-stream")))]
+async fn probe(
+    State(relay): State<Relay>,
+    Visit(visitor): Visit,
+    headers: HeaderMap,
+) -> impl IntoResponse {
+    let probe = Probe {
+        address: visitor.address,
+        is_untrusted_proxy: relay.is_untrusted_proxy(&headers, visitor.address),
+    };
+    let event = format!("data: {}\n\n", serde_json::json!(probe));
+    let first = stream::iter([event.clone()]);
+    let second = stream::once(async {
+        tokio::time::sleep(Probe::GAP).await;
+        event
+    });
+    (super::EVENT_STREAM, Body::from_stream(first.chain(second).map(Ok::<_, Infallible>)))
 }

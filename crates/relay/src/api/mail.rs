@@ -85,12 +85,7 @@ async fn stream_inbox(
     let resume_after = resume_after
         .map_err(|cause| ErrorCode::BadRequest.because(format!("bad Last-Event-ID: {cause}")))?;
     let events = relay.stream(request.caller, resume_after, query.proof)?;
-    let headers = [
-        ("content-type", "text/event-stream"),
-        ("cache-control", "no-cache, no-store"),
-        ("x-accel-buffering", "no"),
-    ];
-    Ok((headers, Body::from_stream(events.map(Ok::<_, Infallible>))))
+    Ok((super::EVENT_STREAM, Body::from_stream(events.map(Ok::<_, Infallible>))))
 }
 
 /// Read the mail that you sent, with its receipts

@@ -29,6 +29,13 @@ use crate::rules::Made;
 type Routes = OpenApiRouter<Relay>;
 type Answer<T> = Result<Json<T>>;
 
+/// The headers of server-sent events, which no proxy should hold back.
+const EVENT_STREAM: [(&str, &str); 3] = [
+    ("content-type", "text/event-stream"),
+    ("cache-control", "no-cache, no-store"),
+    ("x-accel-buffering", "no"),
+];
+
 fn routes() -> Routes {
     [
         agents::routes,

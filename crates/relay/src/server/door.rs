@@ -49,15 +49,20 @@ impl Relay {
 
     /// The nearest hop that is not a trusted proxy. Hops further left are that client's own word.
     fn client_address(&self, headers: &HeaderMap, peer: IpAddr) -> IpAddr {
-        let lines = headers.get_all(X_FORWARDED_FOR).into_iter().rev();
-        let mut hops = lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b','));
+        let mut hops = hops(headers);
         let mut address = peer;
         while self.config.trusts(address)
-            && let Some(hop) = hops.next().and_then(read_hop)
+            && let Some(hop) = hops.next().flatten()
         {
             address = hop;
         }
         address
+    }
+
+    /// Whether `address`, which was taken to be the client's, forwards for someone else.
+    pub(crate) fn is_untrusted_proxy(&self, headers: &HeaderMap, address: IpAddr) -> bool {
+        let first_hop = hops(headers).last().flatten();
+        first_hop.is_some_and(|client| client != address) && !self.config.trusts(address)
     }
 
     /// A page on another site can reach a private relay only under a name that its owner controls
@@ -118,6 +123,12 @@ fn host_name(url: &RelayUrl) -> &str {
         .rsplit_once(':')
         .filter(|_| !authority.ends_with(']'))
         .map_or(authority, |(name, _)| name)
+}
+
+/// The addresses in `X-Forwarded-For`, the nearest first.
+fn hops(headers: &HeaderMap) -> impl Iterator<Item = Option<IpAddr>> {
+    let lines = headers.get_all(X_FORWARDED_FOR).into_iter().rev();
+    lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b',')).map(read_hop)
 }
 
 /// An address in `X-Forwarded-For`, to which some proxies add the port.
