@@ -8,6 +8,8 @@ use crate::refusal::{Refusal, Result};
 
 /// The reserve is at most this part of the disk, so that a small volume is usable.
 const LARGEST_SHARE: u64 = 20;
+/// But erasing needs room for the store's log, so even a tiny volume keeps this much, or its half.
+const LEAST_RESERVE: u64 = 32 << 20;
 
 impl Relay {
     /// The free space of the embedded store's disk.
@@ -19,7 +21,9 @@ impl Relay {
     pub(crate) fn measure_disk(&self) {
         let disk = self.config.data_folder.as_ref().and_then(|folder| fs4::statvfs(folder).ok());
         let spare = disk.map_or(u64::MAX, |disk| {
-            let reserve = self.limits().free_disk.bytes().min(disk.total_space() / LARGEST_SHARE);
+            let size = disk.total_space();
+            let most = (size / LARGEST_SHARE).max(LEAST_RESERVE.min(size / 2));
+            let reserve = self.limits().free_disk.bytes().min(most);
             disk.available_space().saturating_sub(reserve)
         });
         self.spare_disk.store(spare, Relaxed);

@@ -171,6 +171,16 @@ mod tests {
         assert_eq!(window.spend(charge(1), Timestamp::from_seconds(11)), Ok(()));
     }
 
+    #[test]
+    fn a_table_does_not_grow_with_the_number_of_addresses() {
+        let table = RateTable::default();
+        for address in 0..2 * WINDOWS as u32 {
+            let subject = IpAddr::V4(address.into()).into();
+            table.spend(Charge { subject, ..charge(1) }, Timestamp(0)).unwrap();
+        }
+        assert!(table.0.len() < WINDOWS + WINDOWS / 10);
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 64, ..Default::default() })]
 

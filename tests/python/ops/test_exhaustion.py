@@ -47,21 +47,35 @@ def besieged(start_relay):
 def full_inbox(relay):
     """The credentials of an agent whose inbox fills the largest page."""
     hoarder = bearer(relay.register("hoarder"))
-    # Spaces do not count towards the limit on a body, and are served as they came.
-    request = '{"to": "hoarder", "body": [' + " " * 500 * KIB + "]}"
-    for _ in range(34):
-        ok(relay.http.post("/v1/messages", content=request, headers=hoarder))
+    request = {"to": "hoarder", "body": "x" * 63 * KIB}
+    for _ in range(200):
+        ok(relay.http.post("/v1/messages", json=request, headers=hoarder))
     return hoarder
 
 
-@pytest.mark.parametrize(("path", "readers"), [("/v1/inbox", 40), ("/v1/inbox/stream", 80)])
+@pytest.mark.parametrize(
+    ("path", "readers"),
+    [("/v1/inbox?limit=200", 48), ("/v1/inbox/stream", 200)],
+    ids=["page", "stream"],
+)
 def test_readers_that_never_read_their_mail(besieged, path, readers):
     request = head("GET", path, full_inbox(besieged))
     with Crowd(besieged) as crowd:
         statuses = [status_of(peer) for peer in [crowd.connect(request) for _ in range(readers)]]
         assert 200 in statuses
         assert set(statuses) <= {200, 503, None}
-        eventually("stalled readers gave way", lambda: metric(besieged, "connections_dropped_total"))
+
+
+def test_a_stalled_sender_gives_way_to_one_that_moves(start_relay):
+    relay = start_relay("--limit", "buffers=8MiB")
+    stalled = head("POST", "/v1/send", {**bearer("any"), "Content-Length": 6 * MIB})
+    seat = Seat(relay.http)
+    with Crowd(relay) as crowd:
+        peer = crowd.connect(stalled + bytes(5 * MIB))
+        eventually("it was counted", lambda: metric(relay, "buffered_bytes") >= 5 * MIB)
+        eventually("a send got in", lambda: seat.post("send", text="x" * 2 * MIB).is_success)
+        assert status_of(peer) is None
+    assert metric(relay, "connections_dropped_total") == 1
 
 
 def test_readers_that_never_read_a_room(besieged):

@@ -29,13 +29,13 @@ def small_disk(start_relay, tmp_path):
     """A relay on a file system of its own, and the way to have another program fill that."""
     disk = tmp_path / "disk"
     disk.mkdir()
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16m", "none", disk]).returncode:
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=64m", "none", disk]).returncode:
         pytest.skip("this account may not mount a file system")
 
     @contextlib.contextmanager
     def squeezed():
         with contextlib.suppress(OSError):
-            (disk / "filler").write_bytes(bytes(16 * MIB))
+            (disk / "filler").write_bytes(bytes(64 * MIB))
         assert shutil.disk_usage(disk).free < MIB
         yield
         (disk / "filler").unlink()
@@ -51,7 +51,7 @@ def send_until_refused(agent):
     accepted = []
     while (answer := agent.mail(agent.handle, "x" * 60 * KIB)).is_success:
         accepted.append(answer.json()["id"])
-        assert len(accepted) < 500, "the disk never filled"
+        assert len(accepted) < 1200, "the disk never filled"
     assert (answer.status_code, answer.json()["error"]) == (503, "unavailable")
     return accepted
 

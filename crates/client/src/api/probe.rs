@@ -41,7 +41,7 @@ impl Client {
 
     /// Sends spaces under a token that is nobody's. Only the relay refuses them with `expected`.
     async fn offer_filler(&self, path: &str, size: u64, expected: ErrorCode) -> Result<()> {
-        let piece = move |sent| {
+        let piece = move |sent: u64| {
             Bytes::from_static(&FILLER[..(size - sent).min(FILLER.len() as u64) as usize])
         };
         let open = move || stream::iter((0..size).step_by(FILLER.len()).map(piece).map(Ok)).boxed();

@@ -202,7 +202,7 @@ impl Answer {
         Ok(bytes)
     }
 
-    pub(super) fn odd(&self, cause: impl ToString) -> Error {
+    pub fn odd(&self, cause: impl ToString) -> Error {
         Error::BadAnswer { url: self.url.clone(), cause: cause.to_string() }
     }
 

@@ -133,7 +133,7 @@ limits! {
     rooms: usize = "20000",
     /// A sender's unexpired mail and files together.
     stored_bytes: Option<Size> = "2GiB",
-    /// New content is refused when the disk has less free than this, or than a twentieth of its size if that is less.
+    /// New content is refused when the disk has less free than this. A small disk keeps a smaller reserve.
     free_disk: Size = "256MiB",
 }
 
