@@ -5,6 +5,7 @@ mod config_file;
 mod demo;
 mod frontends;
 mod logging;
+pub(crate) mod master_key;
 mod options;
 mod process;
 mod storage;

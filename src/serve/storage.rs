@@ -7,7 +7,7 @@ use hailwire_protocol::Secret;
 use hailwire_relay::{FileStorage, MasterKey};
 use hailwire_store::{PostgresStore, SqliteStore, Store};
 
-use super::ServeOptions;
+use super::{ServeOptions, master_key};
 use crate::data_folder::{DataFolder, MASTER_KEY, OPERATOR_TOKEN};
 
 /// A store, and what a relay needs to use it.
@@ -36,8 +36,9 @@ impl Storage {
         folder.create()?;
         // The store's lock comes first, so that two relays cannot both make the secrets.
         let store = Arc::new(SqliteStore::open(folder.path())?);
+        master_key::finish_change(&*store, &folder).await?;
         let master_key = match folder.secret(MASTER_KEY)? {
-            Some(text) => read_master_key(&text)?,
+            Some(text) => master_key::read(&text, MASTER_KEY)?,
             None if MasterKey::is_needed_by(&*store).await? => bail!(
                 "the stored data needs its master key: put the old {} in {}, or set {}",
                 MASTER_KEY.file,
@@ -72,17 +73,11 @@ impl Storage {
                 MASTER_KEY.variable, OPERATOR_TOKEN.variable
             )
         })?;
-        let master_key = read_master_key(master_key.expose())?;
+        let master_key = master_key::read(master_key.expose(), MASTER_KEY)?;
         let store = Arc::new(PostgresStore::connect(url.expose()).await?);
         let files = FileStorage::Database(store.clone());
         Ok(Self { store, files, folder: None, master_key, operator_token })
     }
-}
-
-fn read_master_key(text: &str) -> Result<MasterKey> {
-    text.parse().with_context(|| {
-        format!("the master key ({} or {}) is malformed", MASTER_KEY.variable, MASTER_KEY.file)
-    })
 }
 
 /// What `--files` names.

@@ -67,6 +67,12 @@ impl MasterKey {
         Ok(store.setting(DATA_KEY).await?.is_some())
     }
 
+    /// Whether this is the key that `store` needs.
+    pub async fn fits(&self, store: &dyn Store) -> Result<bool, StoreError> {
+        let stored = store.setting(DATA_KEY).await?;
+        Ok(stored.is_some_and(|stored| self.unwrap_data_key(&stored).is_ok()))
+    }
+
     /// Makes `next` the key that `store` needs, in place of this one.
     pub async fn replace(&self, next: &Self, store: &dyn Store) -> Result<(), StartError> {
         let stored = store.setting(DATA_KEY).await?.ok_or(StartError::WrongMasterKey)?;

@@ -2,5 +2,6 @@
 //! tools or much time are in `tests/python/ops`.
 
 mod doctor;
+mod master_key;
 mod stopping;
 mod watching;
