@@ -9,6 +9,10 @@ use http_body_util::BodyExt;
 use crate::Relay;
 use crate::refusal::{Result, refuse};
 
+/// An unfinished body waits in blocks of one size, which the allocator can always use again. Tiny
+/// pieces as they came, or one growing buffer, would take several times the bytes that are counted.
+const BLOCK_BYTES: usize = 8 * 1024;
+
 impl Relay {
     /// The body of an ordinary request.
     pub(super) async fn read_request(&self, body: Body) -> Result<Bytes> {
@@ -37,20 +41,31 @@ async fn read(mut body: Body, most: u64, name: &str, limit: Size) -> Result<Byte
     if body.size_hint().lower() > most {
         return too_large();
     }
-    // Pieces are copied together as they come: kept apart, tiny ones would cost many times their size.
-    let mut whole = Vec::new();
+    let (mut length, mut blocks) = (0, Vec::new());
     while let Some(frame) = body.frame().await {
         let frame = frame.map_err(|cause| {
             ErrorCode::BadRequest.because(format!("the request's body broke off: {cause}"))
         })?;
         let Ok(piece) = frame.into_data() else { continue };
-        if (whole.len() + piece.len()) as u64 > most {
+        length += piece.len() as u64;
+        if length > most {
             return too_large();
         }
-        if whole.is_empty() && body.is_end_stream() {
+        if blocks.is_empty() && body.is_end_stream() {
             return Ok(piece);
         }
-        whole.extend_from_slice(&piece);
+        append(&mut blocks, &piece);
     }
-    Ok(whole.into())
+    Ok(blocks.concat().into())
+}
+
+fn append(blocks: &mut Vec<Vec<u8>>, mut piece: &[u8]) {
+    while !piece.is_empty() {
+        let block = blocks.pop_if(|block| block.len() < BLOCK_BYTES);
+        let mut block = block.unwrap_or_else(|| Vec::with_capacity(BLOCK_BYTES));
+        let (fitting, rest) = piece.split_at(piece.len().min(BLOCK_BYTES - block.len()));
+        block.extend_from_slice(fitting);
+        blocks.push(block);
+        piece = rest;
+    }
 }
