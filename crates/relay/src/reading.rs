@@ -2,7 +2,9 @@
 //! faster than they are counted and sent.
 
 use std::hash::{BuildHasher, RandomState};
+use std::time::Duration;
 
+use hailwire_store::{Result, StoreError};
 use tokio::sync::Semaphore;
 
 use crate::waiting::Topic;
@@ -13,6 +15,8 @@ const LOCAL_TURNS: usize = 4;
 const REMOTE_TURNS: usize = 12;
 /// Readers share lanes, so that those need no table. A collision only costs a short wait.
 const LANES: usize = 1024;
+/// Behind a store that hangs, callers are refused instead of waiting for each read to fail in turn.
+const LONGEST_QUEUEING: Duration = Duration::from_secs(8);
 
 pub(crate) struct Reading {
     turns: Semaphore,
@@ -31,9 +35,16 @@ impl Reading {
     }
 
     /// Runs `read` when it is `reader`'s turn.
-    pub(crate) async fn in_turn<T>(&self, reader: Topic, read: impl Future<Output = T>) -> T {
-        let _lane = self.lanes[self.spread.hash_one(reader) as usize % LANES].acquire().await;
-        let _turn = self.turns.acquire().await;
+    pub(crate) async fn in_turn<T>(
+        &self,
+        reader: Topic,
+        read: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        let lane = &self.lanes[self.spread.hash_one(reader) as usize % LANES];
+        let queue = async { (lane.acquire().await, self.turns.acquire().await) };
+        let _turn = tokio::time::timeout(LONGEST_QUEUEING, queue)
+            .await
+            .map_err(|_| StoreError::Unavailable("too many reads are waiting".into()))?;
         read.await
     }
 }

@@ -6,7 +6,6 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use axum::BoxError;
-use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
 use bytes::Bytes;
 use hyper::body::{Body, Frame, Incoming, SizeHint};
@@ -19,6 +18,9 @@ use super::link::{Link, STEP_BYTES, UNCOUNTED_BYTES};
 const TIME_PER_BYTE: Duration = Duration::from_millis(1);
 /// What a handler that keeps each piece of a body pays for the piece, however short it is.
 const PIECE_OVERHEAD: usize = 64;
+/// The one page that takes files. It bounds them itself, and keeps only this much in memory.
+const FILE_FORM: &str = "/inbox/send";
+const FILE_FORM_MEMORY: usize = 2 << 20;
 
 /// How a request's body has fared. Only after a whole one can the connection be used again.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -35,20 +37,18 @@ pub(super) fn watch(link: &Arc<Link>, head: &Parts, incoming: Incoming) -> axum:
         return axum::body::Body::empty();
     }
     *link.reception.lock() = Reception::Unfinished;
-    let is_api = super::is_api(head);
-    let is_file = if is_api {
-        matches!(head.uri.path(), "/v1/files" | "/v1/upload")
-    } else {
-        head.headers
-            .get(CONTENT_TYPE)
-            .is_some_and(|kind| kind.as_bytes().starts_with(b"multipart/"))
+    let (most_bytes, most_kept) = match head.uri.path() {
+        "/v1/files" | "/v1/upload" => (u64::MAX, link.relay.blobs.upload_memory()),
+        FILE_FORM => (u64::MAX, FILE_FORM_MEMORY),
+        // The API knows each call's exact limit, and names it.
+        _ if super::is_api(head) => (u64::MAX, usize::MAX),
+        _ => (link.relay.largest_request(), usize::MAX),
     };
     axum::body::Body::new(Watched {
         incoming,
         link: Arc::clone(link),
-        // The API and the file store know the exact limit, and name it.
-        bytes_left: if is_api || is_file { u64::MAX } else { link.relay.largest_request() },
-        most_kept: if is_file { link.relay.blobs.upload_memory() } else { usize::MAX },
+        bytes_left: most_bytes,
+        most_kept,
         received: 0,
         report_at: UNCOUNTED_BYTES,
         deadline: None,
