@@ -6,9 +6,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{Args, Subcommand};
+use hailwire_protocol::wire::DONE;
 
 use crate::commands::Options;
 use crate::data_folder::DataFolder;
+use crate::serve::master_key;
 
 /// A command of the operator's.
 #[derive(Args)]
@@ -25,6 +27,8 @@ pub struct Admin {
 enum Command {
     #[command(flatten)]
     Moderation(moderation::Command),
+    /// Put the store under a new master key. Stop the relay first, unless it is on PostgreSQL
+    ChangeMasterKey(master_key::Change),
 }
 
 impl Admin {
@@ -32,6 +36,10 @@ impl Admin {
         let folder = DataFolder::locate(self.data.as_deref())?;
         match self.command {
             Command::Moderation(command) => command.run(&folder, options).await,
+            Command::ChangeMasterKey(change) => {
+                let done = change.run(&folder).await?;
+                options.output().show(&DONE, || done)
+            }
         }
     }
 }
