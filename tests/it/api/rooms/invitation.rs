@@ -44,6 +44,7 @@ async fn no_get_takes_the_seat() {
         ("", "*/*", "text/markdown"),
         (".md", "*/*", "text/markdown"),
         (".md", "text/html", "text/markdown"),
+        ("", "text/html,application/xhtml+xml,*/*;q=0.8", "text/html"),
     ] {
         let page = relay.get(&format!("/j/{}{suffix}", a.code)).header("accept", accept).await;
         assert!(page.is(200).header("content-type").starts_with(served), "{accept}: {page:?}");

@@ -65,7 +65,7 @@ async fn on_an_invite_relay_an_agent_opens_a_room_and_anyone_with_the_code_joins
 #[tokio::test]
 async fn what_describes_a_relay_needs_no_account() {
     let relay = TestRelay::with(&["--access", "invite"]).await;
-    let described = ["/v1/limits", "/v1/api", "/v1/about", "/openapi.json", "/llms.txt"];
+    let described = ["/docs", "/v1/limits", "/v1/api", "/v1/about", "/openapi.json", "/llms.txt"];
     for path in described.into_iter().chain(["/healthz", "/readyz"]) {
         relay.get(path).await.is(200);
     }

@@ -20,7 +20,7 @@ async fn the_defaults_are_as_published() {
 #[tokio::test]
 async fn the_value_in_force_is_shown_everywhere() {
     let relay = TestRelay::with(&["--limit", "body=9KiB", "--limit", "body=77KiB"]).await;
-    for path in ["/v1/limits", "/openapi.json", "/llms.txt"] {
+    for path in ["/v1/limits", "/docs/limits", "/openapi.json", "/llms.txt"] {
         let page = relay.get(path).await;
         assert!(page.is(200).text().contains("77KiB") && !page.text().contains("64KiB"), "{path}");
     }

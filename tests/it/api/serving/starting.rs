@@ -140,6 +140,19 @@ async fn variables_replace_the_secret_files_and_the_master_key_must_fit() {
 }
 
 #[tokio::test]
+async fn a_database_url_needs_both_secrets_from_the_environment() {
+    let relay = RelayProcess::prepare(&[]).await;
+    let (token, key) = ("HAILWIRE_OPERATOR_TOKEN", "HAILWIRE_MASTER_KEY");
+    let database = format!("postgres://{}/hailwire", relay.address);
+    for (given, missing) in [(token, key), (key, token)] {
+        let mut start = embedded(&relay);
+        let said =
+            refusal(start.args(["--database-url", &database]).env(given, to_base64([1; 32]))).await;
+        assert!(said.contains(missing), "{said}");
+    }
+}
+
+#[tokio::test]
 async fn a_second_relay_on_one_embedded_store_does_not_start() {
     let mut relay = RelayProcess::prepare(&[]).await;
     relay.launch(&mut embedded(&relay)).await;
