@@ -3,4 +3,10 @@
 pub mod demo;
 pub mod responder;
 pub mod skill;
+pub mod a2a;
+mod gateway;
+pub mod mcp;
+pub mod oauth;
 pub mod web;
+
+pub use gateway::Gateway;

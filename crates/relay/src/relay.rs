@@ -126,6 +126,11 @@ impl Relay {
         self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(task));
     }
 
+    /// A token that is cancelled when the relay begins to stop.
+    pub fn stopping(&self) -> CancellationToken {
+        self.stopping.child_token()
+    }
+
     /// The limits in force.
     pub fn limits(&self) -> &Limits {
         &self.config.limits
