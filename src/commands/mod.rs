@@ -7,6 +7,7 @@ mod exec;
 mod exit;
 mod export;
 mod input;
+mod mcp;
 mod options;
 mod output;
 mod reading;
@@ -89,6 +90,8 @@ pub enum Command {
     Unregister(account::Unregister),
     /// Check a relay from outside, and say what to fix
     Doctor,
+    /// Serve the MCP tools on standard input and output. An MCP host runs this
+    Mcp,
     /// Give a coding agent the MCP server, a wake-up hook and a skill
     Setup(Setup),
     /// Wake a coding agent when it has mail. Its host runs this; see `setup`
@@ -133,6 +136,7 @@ impl Command {
             Self::Verify(command) => command.run(options),
             Self::Unregister(command) => command.run(options).await,
             Self::Doctor => crate::doctor::run(options).await,
+            Self::Mcp => mcp::run(options).await,
             Self::Setup(command) => command.run(options),
             Self::Hook(command) => command.run(options).await,
         }

@@ -2,11 +2,14 @@
 #![cfg(test)]
 
 mod admin;
+mod a2a;
 mod api;
 mod cli;
 mod client;
 mod cluster;
 mod faults;
+mod mcp;
+mod oauth;
 mod setup;
 pub mod support;
 mod web;

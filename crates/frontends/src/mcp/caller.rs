@@ -1,6 +1,6 @@
 //! The one on whose behalf a tool runs, and all that differs between the two transports.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use hailwire_client::{Client, Error, ErrorCode, Room};
@@ -70,9 +70,8 @@ impl Caller {
             (Ok(rest), Some(home)) => home.join(rest),
             _ => path.to_owned(),
         };
-        let real = path.ancestors().find_map(|part| part.canonicalize().ok());
-        let keys = self.client.home().folder().and_then(|home| home.canonicalize().ok());
-        if real.zip(keys).is_some_and(|(real, keys)| real.starts_with(keys)) {
+        let keys = self.client.home().folder().map(resolved);
+        if keys.is_some_and(|keys| resolved(&path).starts_with(keys)) {
             let why = "that path is in Hailwire's own folder, whose keys must stay where they are";
             return Err(ErrorCode::Forbidden.because(why).into());
         }
@@ -126,4 +125,16 @@ impl Caller {
             failure
         })
     }
+}
+
+/// Where `path` leads once links are followed and its missing folders are made.
+fn resolved(path: &Path) -> PathBuf {
+    let start = std::env::current_dir().unwrap_or_default();
+    path.components().fold(start, |mut real, part| {
+        match part {
+            Component::ParentDir => _ = real.pop(),
+            other => real.push(other),
+        }
+        real.canonicalize().unwrap_or(real)
+    })
 }
