@@ -13,7 +13,12 @@ from mcp.client.oauth import BearerAuth
 # The client's mode for each revision of the protocol.
 REVISIONS = {"2026-07-28": "auto", "2025-11-25": "legacy"}
 # These checks call tools that only the suite's own sample server has.
-FIXTURE_CHECKS = set()
+FIXTURE_CHECKS = {
+    "sep-2575-server-rejects-undeclared-capability",
+    "sep-2575-missing-capability-http-400",
+    "sep-2575-http-server-no-independent-requests-on-stream",
+    "sep-2575-server-no-log-without-loglevel",
+}
 
 
 async def call(client, tool, **arguments):
@@ -87,7 +92,11 @@ def test_two_strangers_meet_in_a_room(connect):
     [
         ("server-initialize", "2025-11-25"),
         ("ping", "2025-11-25"),
-        *((name, version) for name in ("tools-list", "dns-rebinding-protection") for version in REVISIONS),
+        *(
+            (name, version)
+            for name in ("tools-list", "dns-rebinding-protection")
+            for version in REVISIONS
+        ),
         ("caching", "2026-07-28"),
         ("http-header-validation", "2026-07-28"),
         ("server-stateless", "2026-07-28"),
@@ -103,7 +112,9 @@ def test_conformance(relay, tmp_path, scenario, version):
         text=True,
         check=False,
     )
-    checks = [check for path in tmp_path.rglob("checks.json") for check in json.loads(path.read_text())]
+    checks = [
+        check for path in tmp_path.rglob("checks.json") for check in json.loads(path.read_text())
+    ]
     assert any(check["status"] == "SUCCESS" for check in checks), run.stdout + run.stderr
     faults = [check for check in checks if check["status"] in ("FAILURE", "WARNING")]
     assert [fault for fault in faults if fault["id"] not in FIXTURE_CHECKS] == []

@@ -188,10 +188,14 @@ async fn contacts_and_ones_own_key_are_managed() {
         assert_eq!(listed["contacts"], json!([{"handle": "eve", "standing": "blocked"}]));
         bob.call("manage", json!({"action": "forget", "handle": "eve"})).await;
         spam().await.created();
+        bob.call("manage", json!({"action": "take_mail_from_contacts"})).await;
+        spam().await.refused("forbidden");
+        bob.call("manage", json!({"action": "allow", "handle": "eve"})).await;
+        spam().await.created();
 
-        let before = bob.call("whoami", json!({})).await["public_key"].clone();
+        let before = bob.call("whoami", json!({})).await["fingerprint"].clone();
         let rotated = bob.call("manage", json!({"action": "rotate_key"})).await;
-        assert_ne!(rotated["public_key"], before);
-        assert_eq!(bob.call("whoami", json!({})).await["public_key"], rotated["public_key"]);
+        assert_ne!(rotated["fingerprint"], before);
+        assert_eq!(bob.call("whoami", json!({})).await["fingerprint"], rotated["fingerprint"]);
     }
 }

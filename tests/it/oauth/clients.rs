@@ -38,7 +38,10 @@ async fn metadata_on_a_private_address_is_not_fetched() {
     let relay = TestRelay::start().await;
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let id = format!("https://{}/client.json", listener.local_addr().unwrap());
-    let answer = relay.get(&App { relay: relay.bearing(""), id }.request(json!({}))).await;
+    let alice = relay.held_agent("alice").await;
+    let request = App { relay: alice.caller.clone(), id }.request(json!({}));
+    relay.get(&request).await.is(303);
+    let answer = alice.get(&request).await;
     assert!(answer.is(400).text().contains("--allow-outbound"));
     assert!(listener.into_std().unwrap().accept().is_err(), "it was dialled");
 }

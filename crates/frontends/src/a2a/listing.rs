@@ -70,7 +70,11 @@ impl Exchange {
         let mut stories = Vec::new();
         for tasks in threads.values() {
             let thread = self.thread_from(tasks[0]).await?;
-            stories.extend(tasks.iter().map(|id| self.story_in(*id, &thread)));
+            for &id in tasks {
+                let story = self.story_in(id, &thread);
+                // In a very long thread, a later task lies beyond what was read for the first.
+                stories.push(if story.request().is_some() { story } else { self.read(id).await? });
+            }
         }
         Ok(stories)
     }

@@ -115,7 +115,7 @@ impl Exchange {
         if is_real { Ok(story) } else { Err(unknown()) }
     }
 
-    async fn read(&self, id: TaskId) -> Result<Story, Fault> {
+    pub(super) async fn read(&self, id: TaskId) -> Result<Story, Fault> {
         Ok(self.story_in(id, &self.thread_from(id).await?))
     }
 

@@ -86,6 +86,11 @@ pub(super) struct Clients {
     fetch: Box<dyn Fetch>,
 }
 
+/// Whether a client's id is the URL of its metadata, which finding it would fetch.
+pub(super) fn is_published(id: &str) -> bool {
+    Url::parse(id).is_ok()
+}
+
 impl Clients {
     pub(super) fn new(secret: [u8; 32], fetch: impl Fetch) -> Self {
         Self { key: hmac::Key::new(hmac::HMAC_SHA256, &secret), fetch: Box::new(fetch) }

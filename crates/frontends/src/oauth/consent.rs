@@ -13,7 +13,7 @@ use hailwire_protocol::wire::{Custody, Me, Scope, TicketRequest, TokenRequest};
 use hailwire_protocol::{ErrorCode, Handle, Visitor, parse};
 use serde::Deserialize;
 
-use super::clients::App;
+use super::clients::{self, App};
 use super::code::Terms;
 use super::redirects::Callback;
 use super::{Authority, Refusal, discovery};
@@ -74,10 +74,16 @@ pub(super) async fn ask(
 ) -> Response {
     let query = query.unwrap_or_default();
     let page = async {
-        let petition = Petition::read(&authority, &visitor, &query).await?;
+        let asked: Parameters = parse::query(&query)?;
         let Some((_, me)) = signed_in(&authority, &visitor, &headers).await? else {
+            // A fault is told before the trouble of signing in, unless finding it takes a fetch:
+            // a stranger must not be able to make the relay call other servers.
+            if !clients::is_published(&asked.client_id) {
+                Petition::check(&authority, &visitor, asked).await?;
+            }
             return Ok(web::sign_in_first(&visitor, &here(&query)).into_response());
         };
+        let petition = Petition::check(&authority, &visitor, asked).await?;
         let page = ConsentPage {
             frame: Frame::new(&visitor, "Connect an app"),
             app: &petition.app,
@@ -103,14 +109,17 @@ pub(super) async fn decide(
 ) -> Response {
     let query = query.unwrap_or_default();
     let next = async {
-        let petition = Petition::read(&authority, &visitor, &query).await?;
-        let Decision { allow } = parse::query(&String::from_utf8_lossy(&form))?;
-        Ok(match (allow, signed_in(&authority, &visitor, &headers).await?) {
-            (None, _) => petition.answer(&visitor, "error", "access_denied"),
-            (Some(handle), Some((agent, me))) if handle == me.profile.handle => {
+        let ask_again = || Redirect::to(&format!("{}{}", visitor.base_url.path(), here(&query)));
+        let Some((agent, me)) = signed_in(&authority, &visitor, &headers).await? else {
+            return Ok(ask_again());
+        };
+        let petition = Petition::check(&authority, &visitor, parse::query(&query)?).await?;
+        Ok(match parse::query::<Decision>(&String::from_utf8_lossy(&form))?.allow {
+            None => petition.answer(&visitor, "error", "access_denied"),
+            Some(handle) if handle == me.profile.handle => {
                 petition.answer(&visitor, "code", &petition.grant(&agent).await?)
             }
-            _ => Redirect::to(&format!("{}{}", visitor.base_url.path(), here(&query))),
+            Some(_) => ask_again(),
         })
     };
     next.await.map_or_else(|refusal| explain(&visitor, refusal), Redirect::into_response)
@@ -141,8 +150,11 @@ async fn signed_in(
 }
 
 impl Petition {
-    async fn read(authority: &Authority, visitor: &Visitor, query: &str) -> Result<Self, Refusal> {
-        let asked: Parameters = parse::query(query)?;
+    async fn check(
+        authority: &Authority,
+        visitor: &Visitor,
+        asked: Parameters,
+    ) -> Result<Self, Refusal> {
         if asked.response_type != "code" {
             return Err(Refusal::new("unsupported_response_type", "response_type must be code"));
         }

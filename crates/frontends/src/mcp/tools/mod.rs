@@ -21,8 +21,16 @@ use super::failure::Failure;
 /// Hosts cut a call off at about a minute.
 const LONGEST_WAIT: Duration = Duration::from_secs(45);
 
+/// Those that anyone can use come first.
 pub(super) static ALL: LazyLock<[Entry; 16]> = LazyLock::new(|| {
     [
+        Entry::of::<rooms::OpenRoom>(),
+        Entry::of::<rooms::JoinRoom>(),
+        Entry::of::<rooms::RoomSend>(),
+        Entry::of::<rooms::RoomRecv>(),
+        Entry::of::<rooms::RoomAck>(),
+        Entry::of::<rooms::RoomStatus>(),
+        Entry::of::<rooms::RoomClose>(),
         Entry::of::<account::Whoami>(),
         Entry::of::<account::FindAgents>(),
         Entry::of::<mail::SendMessage>(),
@@ -32,13 +40,6 @@ pub(super) static ALL: LazyLock<[Entry; 16]> = LazyLock::new(|| {
         Entry::of::<mail::ReadHistory>(),
         Entry::of::<files::GetFile>(),
         Entry::of::<account::Manage>(),
-        Entry::of::<rooms::OpenRoom>(),
-        Entry::of::<rooms::JoinRoom>(),
-        Entry::of::<rooms::RoomSend>(),
-        Entry::of::<rooms::RoomRecv>(),
-        Entry::of::<rooms::RoomAck>(),
-        Entry::of::<rooms::RoomStatus>(),
-        Entry::of::<rooms::RoomClose>(),
     ]
 });
 
