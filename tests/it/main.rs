@@ -1,8 +1,8 @@
 //! End-to-end tests, in one binary so that it is linked once. Each drives a real relay over HTTP.
 #![cfg(test)]
 
-mod admin;
 mod a2a;
+mod admin;
 mod api;
 mod cli;
 mod client;
