@@ -23,6 +23,8 @@ const KEEPALIVE: Duration = Duration::from_secs(30);
 /// It has no `Debug`, so that it cannot be logged.
 pub(super) struct Address {
     pub config: Config,
+    /// For the connection that listens, which may have to go round a pooler.
+    pub listener: Config,
     pub tls: MakeRustlsConnect,
     pub pool_size: usize,
 }
@@ -36,16 +38,17 @@ impl FromStr for Address {
 
     fn from_str(url: &str) -> Result<Self> {
         let url = url.trim();
-        if !["postgres://", "postgresql://"].iter().any(|scheme| url.starts_with(scheme)) {
-            return Err(bad_url("write it as postgres://USER:PASSWORD@HOST/DATABASE"));
-        }
-        // The driver takes all before the first `@` for credentials, a `?` too.
-        let host_at = url.find('@').unwrap_or(0);
-        let query_at = url[host_at..].find('?').map_or(url.len(), |at| host_at + at);
-        let (server, query) = url.split_at(query_at);
+        let scheme = ["postgres://", "postgresql://"].into_iter().find(|it| url.starts_with(it));
+        let scheme =
+            scheme.ok_or_else(|| bad_url("write it as postgres://USER:PASSWORD@HOST/DATABASE"))?;
+        // The driver takes all before the first `@` for credentials, a `?` or `/` too.
+        let (credentials, rest) = url.split_at(url.find('@').map_or(scheme.len(), |at| at + 1));
+        let (place, query) = rest.split_once('?').unwrap_or((rest, ""));
+        let (hosts, database) = place.split_at(place.find('/').unwrap_or(place.len()));
 
+        let mut direct_hosts = None;
         let (mut tls, mut pool_size, mut others) = (TlsOptions::default(), POOL_SIZE, Vec::new());
-        for pair in query.trim_start_matches('?').split('&').filter(|pair| !pair.is_empty()) {
+        for pair in query.split('&').filter(|pair| !pair.is_empty()) {
             let (name, value) = pair.split_once('=').unwrap_or((pair, ""));
             let value = percent_decode_str(value).decode_utf8_lossy().into_owned();
             match name {
@@ -53,6 +56,7 @@ impl FromStr for Address {
                 "sslrootcert" => tls.roots = Some(value),
                 "sslcert" => tls.certificate = Some(value),
                 "sslkey" => tls.key = Some(value),
+                "direct_hosts" => direct_hosts = Some(value),
                 "pool_size" => {
                     let size = value.parse::<NonZeroUsize>();
                     pool_size = size.map_err(|_| bad_url("pool_size must be 1 or more"))?.get();
@@ -60,13 +64,15 @@ impl FromStr for Address {
                 _ => others.push(pair),
             }
         }
-        let mut config: Config = format!("{server}?{}", others.join("&"))
-            .parse()
-            .map_err(|error| bad_url(describe(&error)))?;
         let (mode, tls) = tls.connector()?;
-        config.ssl_mode(mode);
-        fill_in_defaults(&mut config);
-        Ok(Self { config, tls, pool_size })
+        let configure = |hosts: &str| -> Result<Config> {
+            let url = format!("{credentials}{hosts}{database}?{}", others.join("&"));
+            let mut config: Config = url.parse().map_err(|error| bad_url(describe(&error)))?;
+            fill_in_defaults(config.ssl_mode(mode));
+            Ok(config)
+        };
+        let listener = configure(direct_hosts.as_deref().unwrap_or(hosts))?;
+        Ok(Self { config: configure(hosts)?, listener, tls, pool_size })
     }
 }
 
@@ -90,8 +96,11 @@ mod tests {
 
     #[test]
     fn our_options_are_taken_out_and_the_drivers_are_left() {
-        let url = " postgres://relay:wh?t@a:1,b:2/mail?pool_size=3&connect_timeout=9\n";
-        let Address { config, pool_size, .. } = url.parse().unwrap();
+        let url =
+            " postgres://relay:wh?t@a:1,b:2/mail?pool_size=3&direct_hosts=c:3&connect_timeout=9\n";
+        let Address { config, listener, pool_size, .. } = url.parse().unwrap();
+        assert_eq!((config.get_ports(), listener.get_ports()), (&[1, 2][..], &[3][..]));
+        assert_eq!(listener.get_dbname(), Some("mail"));
         assert_eq!((pool_size, config.get_password()), (3, Some(&b"wh?t"[..])));
         assert_eq!(config.get_connect_timeout(), Some(&Duration::from_secs(9)));
         assert_eq!(config.get_target_session_attrs(), TargetSessionAttrs::ReadWrite);

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::error::Error;
 
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::ToSql;
 
 use crate::StoreError;
@@ -58,6 +59,12 @@ pub(super) fn describe(error: &tokio_postgres::Error) -> String {
 
 impl From<tokio_postgres::Error> for StoreError {
     fn from(error: tokio_postgres::Error) -> Self {
-        Self::Unavailable(format!("PostgreSQL: {}", describe(&error)))
+        let advice = match error.code() {
+            Some(&SqlState::DUPLICATE_PSTATEMENT | &SqlState::UNDEFINED_PSTATEMENT) => {
+                "; a pooler in between needs session mode, or support for prepared statements"
+            }
+            _ => "",
+        };
+        Self::Unavailable(format!("PostgreSQL: {}{advice}", describe(&error)))
     }
 }

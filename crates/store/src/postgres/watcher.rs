@@ -133,7 +133,7 @@ struct Line {
 
 impl Line {
     async fn open(address: &Address) -> Result<Self> {
-        let (client, mut connection) = address.config.connect(address.tls.clone()).await?;
+        let (client, mut connection) = address.listener.connect(address.tls.clone()).await?;
         let (name, notified) = (random_number().to_string(), Arc::new(Notify::new()));
         let notification = format!("NOTIFY hailwire, '{name}'");
         let (mut driver, bell) = (JoinSet::new(), Arc::clone(&notified));
