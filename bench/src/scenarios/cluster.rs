@@ -24,21 +24,23 @@ pub async fn rates(settings: &Settings) -> Result<()> {
     let database = start_database()?;
     let node = relay::start(settings, &["--database-url", &database.url()]).await?;
     let fleet = Fleet::plain(&node, RECIPIENTS, Custody::Agent).await?;
-    let columns = ["work", "a second", "× inserts", "p50 ms", "p99 ms", "node's CPU µs"];
+    let columns = ["work", "a second", "sends ÷ this", "p50 ms", "p99 ms", "node's CPU µs"];
     table::heading("PostgreSQL and one node on one core", &columns);
 
-    // Twice each in turn, so that a drift in the machine's speed shows.
-    for _ in 0..2 {
-        database.sql("CHECKPOINT");
-        let inserts = plain_inserts(settings, &database, &node).await?;
-        database.sql("CHECKPOINT");
-        let sends = fleet.chatter(&node, settings.extent()).await?;
-        for (work, measured) in [("plain single-row inserts", &inserts), ("signed sends", &sends)] {
-            let [p50, p99] = [50, 99].map(|percent| millis(measured.times.percentile(percent)));
-            let ratio = format!("{:.2}", measured.rate / inserts.rate);
-            let rate = format!("{:.0}", measured.rate);
-            table::row(&[work, &rate, &ratio, &p50, &p99, &micros(measured.cpu)]);
-        }
+    database.sql("CREATE TABLE plain (id bigserial PRIMARY KEY, body bytea)");
+    let literal = plain_inserts(settings, &database, &node, false).await?;
+    let prepared = plain_inserts(settings, &database, &node, true).await?;
+    database.sql("CHECKPOINT");
+    let sends = fleet.chatter(&node, settings.extent()).await?;
+    for (work, measured) in [
+        ("single-row inserts, each a statement with its value", &literal),
+        ("single-row inserts, prepared once", &prepared),
+        ("signed sends", &sends),
+    ] {
+        let [p50, p99] = [50, 99].map(|percent| millis(measured.times.percentile(percent)));
+        let ratio = format!("{:.2}", sends.rate / measured.rate);
+        let rate = format!("{:.0}", measured.rate);
+        table::row(&[work, &rate, &ratio, &p50, &p99, &micros(measured.cpu)]);
     }
     let size = database.sql(
         "SELECT sum(pg_total_relation_size(relid))::bigint / (SELECT count(*) FROM messages)
@@ -53,7 +55,6 @@ pub async fn news(settings: &Settings) -> Result<()> {
     let url = database.url();
     let one = relay::start(settings, &["--database-url", &url]).await?;
     let other = relay::start(settings, &["--database-url", &url]).await?;
-    // A token, unlike a signature, is not tied to the address of one node.
     let senders = Fleet::plain(&one, 1, Custody::Agent).await?;
     let holders = Fleet::plain(&other, 1 + BANS, Custody::Relay).await?;
     table::heading("From one node to another", &["news", "p50 ms", "p99 ms"]);
@@ -81,23 +82,30 @@ fn start_database() -> Result<postgres::Server> {
     Ok(database)
 }
 
-/// Each client repeats one prepared statement, on a table with no index but its key.
+/// Each client repeats one insert into a table with no index but its key.
 async fn plain_inserts(
     settings: &Settings,
     database: &postgres::Server,
     node: &Server,
+    is_prepared: bool,
 ) -> Result<Measured> {
-    database.sql("CREATE TABLE IF NOT EXISTS plain (id bigserial PRIMARY KEY, body bytea)");
+    database.sql("CHECKPOINT");
     let mut clients = load::clients(async || {
         let (client, connection) = tokio_postgres::connect(&database.url(), NoTls).await?;
         tokio::spawn(connection);
-        let insert = client.prepare("INSERT INTO plain (body) VALUES ($1)").await?;
-        Ok((client, insert))
+        let prepared = client.prepare("INSERT INTO plain (body) VALUES ($1)").await?;
+        Ok((client, prepared))
     })
     .await?;
-    let body = load::text(ROW_BYTES).into_bytes();
-    load::drive(node, &mut clients, settings.extent(), async |(client, insert)| {
-        Ok(client.execute(&*insert, &[&body]).await.map(drop)?)
+    let body = load::text(ROW_BYTES);
+    let literal = format!("INSERT INTO plain (body) VALUES ('{body}')");
+    load::drive(node, &mut clients, settings.extent(), async |(client, prepared)| {
+        if is_prepared {
+            client.execute(&*prepared, &[&body.as_bytes()]).await?;
+        } else {
+            client.batch_execute(&literal).await?;
+        }
+        Ok(())
     })
     .await
 }
