@@ -1,5 +1,6 @@
 //! `hailwire admin`: the operator's commands.
 
+mod migrate;
 mod moderation;
 
 use std::path::PathBuf;
@@ -29,6 +30,8 @@ enum Command {
     Moderation(moderation::Command),
     /// Put the store under a new master key. Stop the relay first, unless it is on PostgreSQL
     ChangeMasterKey(master_key::Change),
+    /// Move a stopped embedded relay to PostgreSQL
+    Migrate(migrate::Migration),
 }
 
 impl Admin {
@@ -36,6 +39,10 @@ impl Admin {
         let folder = DataFolder::locate(self.data.as_deref())?;
         match self.command {
             Command::Moderation(command) => command.run(&folder, options).await,
+            Command::Migrate(migration) => {
+                let done = migration.run(&folder).await?;
+                options.output().show(&DONE, || done)
+            }
             Command::ChangeMasterKey(change) => {
                 let done = change.run(&folder).await?;
                 options.output().show(&DONE, || done)

@@ -20,6 +20,7 @@ use hailwire_relay::{Clock, Config, Relay, SystemResolver};
 pub use options::ServeOptions;
 pub(crate) use process::{run, stop_signal};
 use storage::Storage;
+pub(crate) use storage::file_storage;
 use tls::Tls;
 use tokio::net::{TcpListener, TcpSocket};
 

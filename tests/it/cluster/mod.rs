@@ -2,6 +2,7 @@
 
 mod faults;
 mod ledger;
+mod migration;
 mod one_relay;
 
 use hailwire_test_postgres::Database;
