@@ -112,6 +112,24 @@ async fn a_file_is_a_download_for_the_messages_parties_alone() {
 }
 
 #[tokio::test]
+async fn a_form_may_hold_a_large_file_but_not_as_much_text() {
+    let relay = TestRelay::start().await;
+    let alice = relay.held_agent("alice").await;
+    let browser = Browser::signed_in(&alice).await;
+    let large = "0123456789\r\n--".repeat(200_000);
+
+    browser.send(&[("to", "alice")], &[("large", &large)]).await.is(303);
+    let file = format!("/inbox/messages/{}/files/0", alice.inbox().await[0]["id"]);
+    assert!(browser.read(&file).await == large);
+
+    // Only just too much, so that all of it has been sent when the relay answers.
+    let too_much = &large[..(2 << 20) + (17 << 10)];
+    for field in [("text", too_much), (&too_much.replace(['\r', '\n'], " "), "")] {
+        assert!(browser.send(&[field], &[]).await.is(400).text().contains("far too long"));
+    }
+}
+
+#[tokio::test]
 async fn paging_back_passes_over_no_conversation() {
     let relay = TestRelay::start().await;
     let (alice, bob) = (relay.held_agent("alice").await, relay.held_agent("bob").await);
