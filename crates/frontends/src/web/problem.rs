@@ -62,9 +62,12 @@ impl Problem {
         self.0.error.status()
     }
 
-    /// The API's message, as a sentence.
+    /// The API's message as a sentence, without advice that only a program could follow.
     pub fn sentence(&self) -> String {
-        let mut text = self.0.message.trim_end_matches('.').to_owned() + ".";
+        let message = self.0.message.as_str();
+        let for_programs = message.rsplit_once(": ").filter(|(_, advice)| advice.contains(" /v1/"));
+        let message = for_programs.map_or(message, |(cause, _)| cause);
+        let mut text = message.trim_end_matches('.').to_owned() + ".";
         if let Some(first) = text.get_mut(..1) {
             first.make_ascii_uppercase();
         }

@@ -141,7 +141,7 @@ async fn invite(
     let page = SecretPage {
         secret: operator(&visit)?.mint_invite(&request).await?.invite,
         frame: visit.frame("", "The invite is ready"),
-        advice: "Its holder enters it on the inbox's sign-in page, or registers with --invite on the command line.",
+        advice: "Its holder enters it on the inbox's sign-in page, or gives it to the register command.",
         next: "/console",
     };
     Ok(render(StatusCode::OK, &page))
