@@ -1,6 +1,7 @@
 //! Reads the form that sends a message. Its text is kept whatever else is wrong with it, and its
 //! files go to temporary ones, so that memory does not grow with their size.
 
+use std::error::Error as _;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -61,7 +62,8 @@ impl Spooled {
     }
 }
 
-fn unreadable(cause: multer::Error) -> Problem {
+fn unreadable(error: multer::Error) -> Problem {
+    let cause = error.source().unwrap_or(&error);
     ErrorCode::BadRequest.because(format!("the form could not be read: {cause}")).into()
 }
 
