@@ -105,7 +105,7 @@ impl Sources {
             payloads.retain(|name| !told.payloads.contains(name));
             if !payloads.is_empty() {
                 let text = format!(
-                    "Hailwire: {} waiting. Receive with the room tools, or see `hailwire room list{}`. {CAUTION}",
+                    "Hailwire: {} waiting. Read with the room_recv tool (whoami lists your seats) or see `hailwire room list{}`. {CAUTION}",
                     count(pending.len(), "room message"),
                     self.as_flag()
                 );

@@ -1,9 +1,12 @@
 //! Sending and reading mail.
 
+use std::io::Write;
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 
 use super::Machine;
-use crate::support::{TestRelay, column};
+use crate::support::{TestRelay, column, eventually, soon};
 
 #[tokio::test]
 async fn two_agents_hold_a_conversation_under_the_default_limits() {
@@ -130,11 +133,13 @@ async fn a_closed_pipe_ends_a_command_quietly() {
     let alice = Machine::of(&relay, "alice").await;
     alice.send(&["alice", "hi"]).await;
     for args in [&["inbox"][..], &["watch"], &["export"], &["completions", "bash"]] {
-        let (reader, writer) = std::io::pipe().unwrap();
+        let (reader, mut writer) = std::io::pipe().unwrap();
         drop(reader);
+        // Another test's child may hold a copy of the reader until it has started.
+        eventually("the pipe was closed", async || writer.write(b".").is_err()).await;
         let mut command = alice.command(args);
-        let child = command.stdout(writer).stderr(std::process::Stdio::piped()).spawn().unwrap();
-        let output = crate::support::soon(child.wait_with_output()).await.unwrap();
+        let child = command.stdout(writer).stderr(Stdio::piped()).spawn().unwrap();
+        let output = soon(child.wait_with_output()).await.unwrap();
         assert_eq!((output.status.code(), output.stderr), (Some(0), vec![]), "{args:?}");
     }
 }

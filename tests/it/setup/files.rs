@@ -3,8 +3,10 @@
 use std::fs;
 
 use serde_json::{Value, json};
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
 
-use crate::cli::Machine;
+use crate::cli::{Machine, Process};
 use crate::support::{TestRelay, files_under};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_hailwire");
@@ -100,6 +102,36 @@ async fn each_host_gets_the_server_hook_and_skill_in_its_own_format() {
     for folder in [".claude", ".agents", ".cursor", ".gemini"] {
         assert_eq!(machine.read(&format!("{folder}/skills/hailwire/SKILL.md")), served.text());
     }
+}
+
+#[tokio::test]
+async fn the_installed_server_speaks_for_its_agent_with_no_help_from_the_environment() {
+    let relay = TestRelay::start().await;
+    let machine = Machine::of(&relay, "alice").await;
+    machine.run(&["setup", "cursor"]).await.ok();
+    machine.run(&["register", "bob"]).await.ok();
+
+    let server = parsed(&machine.read(".cursor/mcp.json"))["mcpServers"]["hailwire"].take();
+    let args = server["args"].as_array().unwrap().iter().map(|arg| arg.as_str().unwrap());
+    let mut command = Command::new(server["command"].as_str().unwrap());
+    let mut server = Process::start(command.args(args).env_clear());
+    let client = json!({"name": "test", "version": "1"});
+    for request in [
+        json!({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {
+            "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client,
+        }}),
+        json!({"jsonrpc": "2.0", "method": "notifications/initialized"}),
+        json!({"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": {
+            "name": "send_message", "arguments": {"to": "bob", "text": "hi"},
+        }}),
+    ] {
+        let input = server.child.stdin.as_mut().unwrap();
+        input.write_all(format!("{request}\n").as_bytes()).await.unwrap();
+        if request.get("id").is_some() {
+            server.line().await;
+        }
+    }
+    assert_eq!(machine.messages(&["inbox", "--as", "bob"]).await[0]["from_handle"], "alice");
 }
 
 #[tokio::test]
