@@ -52,11 +52,6 @@ impl Lock {
     pub fn take(self) -> Statement<'static> {
         take_all([self])
     }
-
-    /// Has a row only if the lock was free.
-    pub fn try_take(self) -> Statement<'static> {
-        sql("SELECT WHERE pg_try_advisory_xact_lock($1)").bind(self.number())
-    }
 }
 
 /// Waits for all of `locks`. Only later statements see what their last holders wrote.

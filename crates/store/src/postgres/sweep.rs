@@ -1,4 +1,4 @@
-//! Expiry, in short transactions. A node that finds another at it leaves the work to that one.
+//! Expiry, in short transactions. Nodes that sweep at once take turns, so each slice is done once.
 
 use hailwire_protocol::Timestamp;
 
@@ -49,10 +49,7 @@ pub(super) async fn sweep(database: &Database, now: Timestamp) -> Result<()> {
         };
         while slices > 0 {
             let mut session = database.session().await?;
-            let [turn] = session.begin([Lock::Sweep.try_take()]).await?;
-            if turn.is_empty() {
-                return Ok(());
-            }
+            session.begin([Lock::Sweep.take()]).await?;
             slices = if chore.do_slice(&mut session, now).await? { slices - 1 } else { 0 };
             session.commit(Vec::new(), Vec::new()).await?;
         }
