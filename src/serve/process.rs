@@ -17,7 +17,12 @@ const LONGEST_STOP: Duration = Duration::from_millis(4500);
 pub(crate) fn run(mut options: ServeOptions) -> Result<()> {
     logging::start(options.log_format, options.log_level);
     capacity::fit(&mut options)?;
-    let runtime = tokio::runtime::Runtime::new()?;
+    // On one core, sharing work between threads is all cost.
+    let mut runtime = match std::thread::available_parallelism() {
+        Ok(cores) if cores.get() == 1 => tokio::runtime::Builder::new_current_thread(),
+        _ => tokio::runtime::Builder::new_multi_thread(),
+    };
+    let runtime = runtime.enable_all().build()?;
     let outcome = runtime.block_on(serve(options));
     runtime.shutdown_background();
     outcome

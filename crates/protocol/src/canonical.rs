@@ -107,6 +107,14 @@ impl<'de> de::Visitor<'de> for Writer<'_> {
         self.plain(value)
     }
 
+    /// A string is borrowed only if it has no escapes, and then it needs none.
+    fn visit_borrowed_str<E: de::Error>(self, value: &'de str) -> Result<(), E> {
+        for part in ["\"", value, "\""] {
+            self.out.extend_from_slice(part.as_bytes());
+        }
+        Ok(())
+    }
+
     fn visit_u64<E: de::Error>(self, value: u64) -> Result<(), E> {
         self.visit_f64(value as f64)
     }

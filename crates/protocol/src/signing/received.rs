@@ -1,7 +1,7 @@
 //! Reads the signature that a request carries, and rebuilds the text that it must cover.
 
 use http::{HeaderMap, HeaderName, Method};
-use sfv::{BareItem, Dictionary, FieldType, InnerList, ListEntry, ListSerializer, Parser};
+use sfv::{BareItem, Dictionary, InnerList, ItemSerializer, ListEntry, ListSerializer, Parser};
 
 use super::{CONTENT_DIGEST, SIGNATURE, SIGNATURE_INPUT, components};
 use crate::encoding::{from_base64, to_base64};
@@ -114,7 +114,7 @@ impl Received {
 
     /// The text that the signer must have signed for this to be a signature of `target`.
     pub fn base(&self, target: Target<'_>) -> Result<String, Malformed> {
-        let mut base = String::with_capacity(320);
+        let mut base = String::with_capacity(512);
         for (index, item) in self.covered.items.iter().enumerate() {
             let name = components::name_of(item)
                 .ok_or_else(|| fault("covered components must be quoted strings"))?;
@@ -127,14 +127,15 @@ impl Received {
                 return Err(fault(format!("the signature covers \"{name}\" twice")));
             }
             let value = components::value(name, item, target)?;
-            base.extend([item.serialize().as_str(), ": ", &value, "\n"]);
+            ItemSerializer::with_buffer(&mut base, &item.bare_item).parameters(&item.params);
+            base.extend([": ", &value, "\n"]);
             check_length(&base)?;
         }
-        let mut parameters = ListSerializer::new();
+        base.push_str("\"@signature-params\": ");
+        let mut parameters = ListSerializer::with_buffer(&mut base);
         let mut list = parameters.inner_list();
         list.items(&self.covered.items);
         list.finish().parameters(&self.covered.params);
-        base.extend(["\"@signature-params\": ", &parameters.finish().unwrap_or_default()]);
         check_length(&base)?;
         Ok(base)
     }

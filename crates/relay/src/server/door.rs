@@ -1,5 +1,6 @@
 //! The front door, which every request passes: is it meant for this relay, and who sent it?
 
+use std::cell::RefCell;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use axum::http::HeaderMap;
@@ -113,8 +114,17 @@ fn host_url(headers: &HeaderMap, is_https: bool) -> Option<RelayUrl> {
     let is_plain = |host: &&str| {
         host.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-_:[]".contains(&byte))
     };
+    thread_local! {
+        /// Nearly every request names the same host, and parsing a URL is slow.
+        static LAST: RefCell<Option<RelayUrl>> = const { RefCell::new(None) };
+    }
     let host = headers.get(HOST)?.to_str().ok().filter(is_plain)?;
-    [if is_https { "https://" } else { "http://" }, host].concat().parse().ok()
+    LAST.with_borrow_mut(|last| {
+        if last.as_ref().is_none_or(|url| (url.authority(), url.is_https()) != (host, is_https)) {
+            *last = [if is_https { "https://" } else { "http://" }, host].concat().parse().ok();
+        }
+        last.clone()
+    })
 }
 
 fn host_name(url: &RelayUrl) -> &str {
