@@ -1,7 +1,7 @@
 //! The command line's first word.
 
 use std::ffi::OsString;
-use std::process::ExitCode;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -37,17 +37,20 @@ enum Command {
     },
 }
 
-/// Runs the command that `arguments` spell. The first is the program's name.
-pub fn run(arguments: Vec<OsString>) -> ExitCode {
-    let Cli { command, options } = match Cli::try_parse_from(&arguments) {
+/// Runs the command that `arguments` spell, the first being its name, and gives its exit code.
+///
+/// Inside an interpreter, `script` is what others must run to start this command.
+pub fn run(script: Option<PathBuf>, arguments: Vec<OsString>) -> u8 {
+    let Cli { command, mut options } = match Cli::try_parse_from(&arguments) {
         Ok(cli) => cli,
         // Hosts take the usual code for wrong usage as a reason to wake their agent, again and again.
         Err(error) if error.use_stderr() && arguments.get(1).is_some_and(|word| word == "hook") => {
             error.print().ok();
-            return ExitCode::FAILURE;
+            return commands::LOCAL;
         }
         Err(error) => error.exit(),
     };
+    options.script = script;
     let outcome = match command {
         Command::Serve(_) => {
             // A configuration file supplies defaults, so the flags are read again over it.

@@ -6,5 +6,5 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    hailwire::run(std::env::args_os().collect())
+    hailwire::run(None, std::env::args_os().collect()).into()
 }

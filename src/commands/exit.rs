@@ -1,7 +1,6 @@
 //! How a command ends: an exit code for a script, and for a person what to do next.
 
 use std::io::ErrorKind;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use hailwire_client::{Error, ErrorCode};
@@ -14,7 +13,8 @@ pub const EXIT_CODES: &str = "\
 Exit codes: 0 done, 1 failed here, 2 wrong usage, 3 timed out, 4 relay unavailable,
 5 refused by the relay, 6 over a limit for now, 7 not to be trusted";
 
-const LOCAL: u8 = 1;
+const DONE: u8 = 0;
+pub const LOCAL: u8 = 1;
 const USAGE: u8 = 2;
 const TIMED_OUT: u8 = 3;
 const UNAVAILABLE: u8 = 4;
@@ -45,18 +45,18 @@ impl Failure {
 }
 
 /// Reports `outcome` if it is an error, and gives the exit code.
-pub fn conclude(outcome: Result<()>, options: &Options) -> ExitCode {
-    let Err(error) = outcome else { return ExitCode::SUCCESS };
+pub fn conclude(outcome: Result<()>, options: &Options) -> u8 {
+    let Err(error) = outcome else { return DONE };
     let (code, kind) = match (error.downcast_ref(), error.downcast_ref()) {
-        (Some(Failure::Shown(code)), _) => return (*code).into(),
-        (Some(Failure::ReaderGone), _) => return ExitCode::SUCCESS,
+        (Some(Failure::Shown(code)), _) => return *code,
+        (Some(Failure::ReaderGone), _) => return DONE,
         (_, Some(Error::File { cause, .. })) if cause.kind() == ErrorKind::BrokenPipe => {
-            return ExitCode::SUCCESS;
+            return DONE;
         }
-        (Some(Failure::Usage(_)), _) => (USAGE, "usage"),
-        (Some(Failure::TimedOut(_)), _) => (TIMED_OUT, "timeout"),
-        (_, Some(error)) => classify(error),
-        (None, None) => (LOCAL, "failed"),
+        (Some(Failure::Usage(_)), _) => (USAGE, "usage".into()),
+        (Some(Failure::TimedOut(_)), _) => (TIMED_OUT, "timeout".into()),
+        (_, Some(error)) => (exit_code(error), error.kind()),
+        (None, None) => (LOCAL, "failed".into()),
     };
     let (output, message) = (options.output(), format!("{error:#}"));
     output.remark(&message);
@@ -66,23 +66,21 @@ pub fn conclude(outcome: Result<()>, options: &Options) -> ExitCode {
         document["message"] = message.into();
         output.show(&document, String::new).ok();
     }
-    code.into()
+    code
 }
 
-/// The exit code, and the `error` of the JSON document where the relay has given none.
-fn classify(error: &Error) -> (u8, &'static str) {
+fn exit_code(error: &Error) -> u8 {
     match error {
         Error::Refused(refusal) => match refusal.error {
-            ErrorCode::RateLimited | ErrorCode::MailboxFull => (LIMITED, "refused"),
-            ErrorCode::Unavailable => (UNAVAILABLE, "refused"),
-            _ => (REFUSED, "refused"),
+            ErrorCode::RateLimited | ErrorCode::MailboxFull => LIMITED,
+            ErrorCode::Unavailable => UNAVAILABLE,
+            _ => REFUSED,
         },
-        Error::NoSeat => (REFUSED, "not_found"),
-        Error::Unreachable { .. } | Error::BadAnswer { .. } => (UNAVAILABLE, "unreachable"),
-        Error::Invalid(_) | Error::SeveralSeats => (USAGE, "usage"),
-        Error::NoIdentity { .. } | Error::SeveralIdentities(_) => (USAGE, "identity"),
-        Error::KeyChanged { .. } => (UNTRUSTED, "key_changed"),
-        Error::CannotSeal(_) | Error::Untrusted(_) => (UNTRUSTED, "untrusted"),
-        Error::File { .. } => (LOCAL, "failed"),
+        Error::NoSeat => REFUSED,
+        Error::Unreachable { .. } | Error::BadAnswer { .. } => UNAVAILABLE,
+        Error::Invalid(_) | Error::SeveralSeats => USAGE,
+        Error::NoIdentity { .. } | Error::SeveralIdentities(_) => USAGE,
+        Error::KeyChanged { .. } | Error::CannotSeal(_) | Error::Untrusted(_) => UNTRUSTED,
+        Error::File { .. } => LOCAL,
     }
 }

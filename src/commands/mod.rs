@@ -19,7 +19,7 @@ mod web;
 
 use anyhow::Result;
 use clap::Subcommand;
-pub use exit::{EXIT_CODES, Failure, conclude};
+pub use exit::{EXIT_CODES, Failure, LOCAL, conclude};
 use hailwire_client::Handle;
 pub use input::seconds;
 pub use options::Options;

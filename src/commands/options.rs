@@ -27,6 +27,10 @@ pub struct Options {
     /// Print one JSON document
     #[arg(long, global = true)]
     pub json: bool,
+
+    /// What starts this command, if that is not the running program.
+    #[arg(skip)]
+    pub script: Option<PathBuf>,
 }
 
 impl Options {
@@ -38,12 +42,7 @@ impl Options {
     /// The flags, then the environment. With no relay named, the only one registered on is meant.
     pub fn settings(&self) -> Result<Settings> {
         let Self { url, agent, home, .. } = self.clone();
-        let mut settings = Settings { url, agent, home, ..Settings::default() }.or_env()?;
-        if settings.url.is_none() && settings.key.is_none() && settings.token.is_none() {
-            let mut relays = settings.open_home()?.identities()?.into_iter().map(|(url, _)| url);
-            settings.url = relays.next().filter(|first| relays.all(|other| other == *first));
-        }
-        Ok(settings)
+        Ok(Settings { url, agent, home, ..Settings::default() }.or_env()?.or_registered_relay()?)
     }
 
     /// A client that speaks for the chosen agent.

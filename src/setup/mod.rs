@@ -51,7 +51,7 @@ impl Setup {
     pub fn run(self, options: &Options) -> Result<()> {
         let (settings, output) = (options.settings()?, options.output());
         let agent = if self.undo { None } else { agent_if_any(&settings)? };
-        let launch = self.launch(&settings, agent.as_ref())?;
+        let launch = self.launch(options, &settings, agent.as_ref())?;
         let files = self.host.files(&if self.project {
             Scope::Project(env::current_dir()?)
         } else {
@@ -91,7 +91,12 @@ impl Setup {
     }
 
     /// Spells out the relay, agent and home, because a host passes on little of the environment.
-    fn launch(&self, settings: &Settings, agent: Option<&Client>) -> Result<Launch> {
+    fn launch(
+        &self,
+        options: &Options,
+        settings: &Settings,
+        agent: Option<&Client>,
+    ) -> Result<Launch> {
         let url = agent.map(Client::url).or(settings.url.as_ref());
         let home = settings.home.as_ref().map(path::absolute).transpose()?;
         let mut shared = Vec::new();
@@ -99,7 +104,7 @@ impl Setup {
         shared.extend(flag("--as", agent.and_then(Client::handle)));
         shared.extend(flag("--home", home.as_deref().map(as_argument).transpose()?));
 
-        let program = as_argument(&program()?)?;
+        let program = as_argument(&program(options)?)?;
         let hook = [program.clone(), "hook".into(), self.host.name().into()];
         let hook = [hook.into(), shared.clone(), self.guards.flags()].concat();
         Ok(Launch {
@@ -131,8 +136,9 @@ fn flag(name: &str, value: Option<impl ToString>) -> Vec<String> {
 }
 
 /// This program's whole path. The link on `PATH` is preferred, since that outlives an upgrade.
-fn program() -> Result<PathBuf> {
-    let running = env::current_exe().context("cannot tell where this program is")?;
+fn program(options: &Options) -> Result<PathBuf> {
+    let running = options.script.clone().map_or_else(env::current_exe, Ok);
+    let running = running.context("cannot tell where this program is")?;
     let name = format!("hailwire{}", env::consts::EXE_SUFFIX);
     let search = env::var_os("PATH").unwrap_or_default();
     let is_this = |link: &PathBuf| link.canonicalize().ok() == running.canonicalize().ok();

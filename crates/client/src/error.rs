@@ -89,6 +89,21 @@ impl Error {
         self.refusal().map(|refusal| refusal.error)
     }
 
+    /// One word for a program to act on: the relay's code, or the client's own.
+    pub fn kind(&self) -> String {
+        let own = match self {
+            Self::Refused(refusal) => return refusal.error.name(),
+            Self::NoSeat => return ErrorCode::NotFound.name(),
+            Self::Unreachable { .. } | Self::BadAnswer { .. } => "unreachable",
+            Self::Invalid(_) | Self::SeveralSeats => "usage",
+            Self::NoIdentity { .. } | Self::SeveralIdentities(_) => "identity",
+            Self::KeyChanged { .. } => "key_changed",
+            Self::CannotSeal(_) | Self::Untrusted(_) => "untrusted",
+            Self::File { .. } => "failed",
+        };
+        own.into()
+    }
+
     /// The refusal, if this is one.
     pub fn refusal(&self) -> Option<&ApiError> {
         match self {

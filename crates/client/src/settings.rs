@@ -54,6 +54,15 @@ impl Settings {
         })
     }
 
+    /// With no relay named, the one on which the home's identities are registered, if that is just one.
+    pub fn or_registered_relay(mut self) -> Result<Self> {
+        if self.url.is_none() && self.key.is_none() && self.token.is_none() {
+            let mut relays = self.open_home()?.identities()?.into_iter().map(|(url, _)| url);
+            self.url = relays.next().filter(|first| relays.all(|other| other == *first));
+        }
+        Ok(self)
+    }
+
     /// The home: the named folder, else memory when there is a `key`, else the platform's folder.
     pub fn open_home(&self) -> Result<Home> {
         match (&self.home, &self.key) {

@@ -55,6 +55,11 @@ impl ErrorCode {
         }
     }
 
+    /// The code as it is written in an answer.
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
+
     /// An error of this kind. `message` says what was wrong and what to do.
     pub fn because(self, message: impl Into<String>) -> ApiError {
         ApiError {
