@@ -31,6 +31,9 @@ struct Settings {
     /// The folder that bench/peers.sh filled. Without it only Hailwire is measured
     #[arg(long, value_name = "DIR")]
     peers: Option<PathBuf>,
+    /// A Python that has the `hailwire` package. Without it that package is not measured
+    #[arg(long, value_name = "FILE")]
+    python: Option<PathBuf>,
     /// How long each rate is measured
     #[arg(long, default_value_t = 10)]
     seconds: u64,

@@ -95,10 +95,7 @@ impl Server {
 
     /// Its resident memory, in bytes.
     pub fn memory(&self) -> Result<u64> {
-        let status = fs::read_to_string(format!("/proc/{}/status", self.child.id()))?;
-        let line =
-            status.lines().find_map(|line| line.strip_prefix("VmRSS:")).context("it has ended")?;
-        Ok(line.trim_end_matches("kB").trim().parse::<u64>()? * 1024)
+        memory_figure(self.child.id(), "VmRSS:")
     }
 
     fn kill(&mut self) {
@@ -110,4 +107,15 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.kill();
     }
+}
+
+/// The most resident memory that a process has had, in bytes.
+pub fn peak_memory(process: u32) -> Result<u64> {
+    memory_figure(process, "VmHWM:")
+}
+
+fn memory_figure(process: u32, label: &str) -> Result<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status"))?;
+    let line = status.lines().find_map(|line| line.strip_prefix(label)).context("it has ended")?;
+    Ok(line.trim_end_matches("kB").trim().parse::<u64>()? * 1024)
 }

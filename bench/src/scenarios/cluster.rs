@@ -68,7 +68,7 @@ pub async fn news(settings: &Settings) -> Result<()> {
 }
 
 /// A server with its default settings, on the nodes' core.
-fn start_database() -> Result<postgres::Server> {
+pub fn start_database() -> Result<postgres::Server> {
     let database = postgres::Server::start(&[]).context("PostgreSQL is not installed")?;
     let processes = database.sql(
         r"SELECT split_part(pg_read_file('postmaster.pid'), E'\n', 1)

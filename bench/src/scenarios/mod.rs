@@ -1,5 +1,6 @@
 //! What can be measured. Each scenario prints one table.
 
+mod breadth;
 mod cluster;
 mod growth;
 mod parked;
@@ -21,6 +22,10 @@ pub enum Scenario {
     Parked,
     /// Sends, reads, memory, start and expiry as the store grows
     Growth,
+    /// Every feature through every interface, on a large store
+    Breadth,
+    /// The same on PostgreSQL
+    BreadthPostgres,
     /// Sends on PostgreSQL, beside its plain inserts
     Postgres,
     /// The time that mail and bans take from one node to another
@@ -34,6 +39,11 @@ impl Scenario {
             Self::Wake => wake::run(settings).await,
             Self::Parked => parked::run(settings).await,
             Self::Growth => growth::run(settings).await,
+            Self::Breadth => breadth::run(settings, "the embedded store", &[]).await,
+            Self::BreadthPostgres => {
+                let database = cluster::start_database()?;
+                breadth::run(settings, "PostgreSQL", &["--database-url", &database.url()]).await
+            }
             Self::Postgres => cluster::rates(settings).await,
             Self::Nodes => cluster::news(settings).await,
         }
