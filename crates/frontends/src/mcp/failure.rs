@@ -2,6 +2,7 @@
 
 use hailwire_client::{Error, ErrorCode};
 use hailwire_protocol::{ApiError, Malformed};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::frame;
@@ -9,10 +10,17 @@ use super::frame;
 /// Longer than any relay's advice.
 const LONGEST_MESSAGE: usize = 1000;
 
+/// One of the API's codes, or a word like them for what only a client can find wrong.
+#[derive(Debug, Clone, Copy, Serialize)]
+#[serde(untagged)]
+enum Code {
+    Api(ErrorCode),
+    Own(&'static str),
+}
+
 #[derive(Debug, Clone)]
 pub(super) struct Failure {
-    /// One of the API's codes, or a word like them.
-    error: Value,
+    error: Code,
     message: String,
     retry_after_ms: Option<u64>,
     next: Option<String>,
@@ -50,7 +58,7 @@ impl Failure {
 
 impl From<ApiError> for Failure {
     fn from(ApiError { error, message, retry_after_ms, .. }: ApiError) -> Self {
-        Self { error: json!(error), message, retry_after_ms, next: None, wants_sign_in: false }
+        Self { error: Code::Api(error), message, retry_after_ms, next: None, wants_sign_in: false }
     }
 }
 
@@ -62,7 +70,7 @@ impl From<Malformed> for Failure {
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        let named = |name| Self { error: json!(name), ..Self::bad_request(error.to_string()) };
+        let named = |name| Self { error: Code::Own(name), ..Self::bad_request(error.to_string()) };
         match error {
             Error::KeyChanged { .. } => named("key_changed").then(
                 "Tell your user. Only if they confirm the change, call manage with accept_key.",
