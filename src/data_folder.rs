@@ -101,23 +101,23 @@ impl DataFolder {
 }
 
 #[cfg(unix)]
-fn keep_private(folder: &Path) -> io::Result<()> {
+pub fn keep_private(folder: &Path) -> io::Result<()> {
     fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))
 }
 
 #[cfg(unix)]
-fn sync_folder(folder: &Path) -> io::Result<()> {
+pub fn sync_folder(folder: &Path) -> io::Result<()> {
     fs::File::open(folder)?.sync_all()
 }
 
 /// A folder in the user's profile is private already.
 #[cfg(not(unix))]
-fn keep_private(_: &Path) -> io::Result<()> {
+pub fn keep_private(_: &Path) -> io::Result<()> {
     Ok(())
 }
 
 /// Windows cannot open a folder to sync it.
 #[cfg(not(unix))]
-fn sync_folder(_: &Path) -> io::Result<()> {
+pub fn sync_folder(_: &Path) -> io::Result<()> {
     Ok(())
 }

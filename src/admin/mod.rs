@@ -1,5 +1,7 @@
 //! `hailwire admin`: the operator's commands.
 
+mod archive;
+mod backup;
 mod migrate;
 mod moderation;
 
@@ -32,12 +34,24 @@ enum Command {
     ChangeMasterKey(master_key::Change),
     /// Move a stopped embedded relay to PostgreSQL
     Migrate(migrate::Migration),
+    /// Copy the embedded store and its files, without the master key, while the relay runs or not
+    Backup {
+        /// The archive to write
+        file: PathBuf,
+    },
+    /// Fill an empty data folder from a backup
+    Restore {
+        /// The archive to read
+        file: PathBuf,
+    },
 }
 
 impl Admin {
     pub async fn run(self, options: &Options) -> Result<()> {
         let folder = DataFolder::locate(self.data.as_deref())?;
         match self.command {
+            Command::Backup { file } => backup::backup(&file, &folder, options.output()),
+            Command::Restore { file } => backup::restore(&file, &folder, options.output()).await,
             Command::Moderation(command) => command.run(&folder, options).await,
             Command::Migrate(migration) => {
                 let done = migration.run(&folder).await?;

@@ -4,10 +4,12 @@
 mod a2a;
 mod admin;
 mod api;
+mod backup;
 mod cli;
 mod client;
 mod cluster;
 mod faults;
+mod formats;
 mod mcp;
 mod oauth;
 mod setup;
