@@ -1,6 +1,7 @@
 """Fixtures that run the built binary: relays on free ports, and its command line in fresh homes."""
 
 import os
+import shutil
 import subprocess
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).resolve().parents[2]
 # Seconds for anything that should be instant, allowing for a slow and busy machine.
@@ -157,3 +159,33 @@ def command_line(
 ) -> Callable[[Relay], CommandLine]:
     """`alice = command_line(relay)` gives a user of that relay: `alice("register", "alice")`."""
     return lambda relay: CommandLine(binary, tmp_path_factory.mktemp("user") / "home", relay.url)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    assert chromium, "these tests need `chromium` on the PATH"
+    expect.set_options(timeout=PATIENCE * 1000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a URL in a new profile. A script error or a breach of the policy fails the test."""
+    contexts, faults = [], []
+
+    def open_page(url, **options):
+        contexts.append(browser.new_context(**options))
+        page = contexts[-1].new_page()
+        page.set_default_timeout(PATIENCE * 1000)
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
+        page.goto(url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults

@@ -7,11 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from mcp import Client
 from mcp.client.oauth import BrowserAuth
-from test_browser import browser, open_page  # noqa: F401 (fixtures)
 
 
 @pytest.mark.parametrize(("path", "mode"), [("/mcp", "auto"), ("/mcp/agent", "legacy")])
-def test_a_person_makes_an_agent_and_connects_the_client(relay, open_page, path, mode):  # noqa: F811
+def test_a_person_makes_an_agent_and_connects_the_client(relay, open_page, path, mode):
     bob = relay.register("bob")
     opened = queue.Queue()
 
