@@ -13,7 +13,7 @@ use hailwire_protocol::wire::{DONE, Done, Probe};
 use utoipa_axum::routes;
 
 use super::extract::{Operator, Visit};
-use super::{Answer, Routes};
+use super::{Answer, Routes, ServerEvent};
 use crate::Relay;
 use crate::refusal::Result;
 
@@ -49,7 +49,7 @@ async fn get_metrics(State(relay): State<Relay>, _: Operator) -> Result<impl Int
 /// Two server-sent events, two seconds apart. Each holds the `address` by which you are limited,
 /// and `is_untrusted_proxy`.
 #[utoipa::path(get, path = "/v1/probe", tag = "relay", security(()),
-    responses((status = 200, body = String, content_type = "text/event-stream")))]
+    responses((status = 200, body = ServerEvent, content_type = "text/event-stream")))]
 async fn probe(
     State(relay): State<Relay>,
     Visit(visitor): Visit,

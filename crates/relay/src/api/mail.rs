@@ -16,7 +16,7 @@ use hailwire_store::Folder;
 use utoipa_axum::routes;
 
 use super::extract::{Authenticated, FromAgent, Query, Segment};
-use super::{Answer, Routes};
+use super::{Answer, Routes, ServerEvent};
 use crate::Relay;
 use crate::refusal::Result;
 use crate::rules::{Caller, Made};
@@ -73,7 +73,7 @@ async fn acknowledge(
 /// unread, or after `Last-Event-ID`. A comment line comes every 10 seconds as a heartbeat.
 #[utoipa::path(get, path = "/v1/inbox/stream", tag = "mail",
     params(StreamQuery, ("Last-Event-ID" = Option<Whole>, Header, nullable = false, description = "Resume after this id")),
-    responses((status = 200, body = String, content_type = "text/event-stream")))]
+    responses((status = 200, body = ServerEvent, content_type = "text/event-stream")))]
 async fn stream_inbox(
     State(relay): State<Relay>,
     Query(query): Query<StreamQuery>,

@@ -36,6 +36,14 @@ const EVENT_STREAM: [(&str, &str); 3] = [
     ("x-accel-buffering", "no"),
 ];
 
+/// One server-sent event. Its `data` is JSON.
+#[derive(utoipa::ToSchema)]
+#[expect(dead_code, reason = "it only describes a body")]
+struct ServerEvent {
+    id: Option<String>,
+    data: String,
+}
+
 fn routes() -> Routes {
     [
         agents::routes,
