@@ -29,6 +29,13 @@ fn ticket_hash(ticket: &Secret, binding: Option<&str>) -> Sha256 {
 }
 
 impl Caller {
+    fn token_hash(&self) -> Option<Sha256> {
+        match self.credential {
+            Credential::Token { hash, .. } => Some(hash),
+            Credential::Signature(_) => None,
+        }
+    }
+
     /// Checks a request for a token, and settles its scope.
     fn grant(&self, request: TokenRequest) -> Result<TokenRequest> {
         self.require(Scope::Full)?;
@@ -61,21 +68,40 @@ impl Relay {
         (secret, token)
     }
 
-    async fn add_token(&self, agent: &Known, token: Token) -> Result<()> {
-        let most = self.limits().tokens;
-        if self.store.add_token(agent.id, token, most, self.now()).await? {
-            return Ok(());
+    /// Stores a token, on the authority of the token `parent` or else of `agent`'s key or ticket.
+    async fn add_token(&self, agent: &Known, parent: Option<Sha256>, token: Token) -> Result<()> {
+        let (most, id) = (self.limits().tokens, token.info.id.clone());
+        if !self.store.add_token(agent.id, token, most, self.now()).await? {
+            let message =
+                format!("this agent has {most} tokens (limit `tokens`): revoke some first");
+            return refuse(ErrorCode::Conflict, message);
         }
-        refuse(
-            ErrorCode::Conflict,
-            format!("this agent has {most} tokens (limit `tokens`): revoke some first"),
-        )
+        // A rekey that came just before has missed this token, so its secret must never go out.
+        let stored = self.store.agent(agent.handle()).await?;
+        let rekeyed_at = stored.and_then(|stored| stored.details.profile.rekeyed_at);
+        let mut is_warranted = rekeyed_at == agent.details.profile.rekeyed_at;
+        if let Some(parent) = parent {
+            is_warranted &= self.store.token(parent, self.now()).await?.is_some();
+        }
+        if !is_warranted {
+            self.store.remove_token(agent.id, &id).await?;
+            return refuse(
+                ErrorCode::Unauthorized,
+                "the credentials of this call have been revoked",
+            );
+        }
+        Ok(())
     }
 
-    async fn issue(&self, agent: &Known, request: &TokenRequest) -> Result<MintedToken> {
+    async fn issue(
+        &self,
+        agent: &Known,
+        parent: Option<Sha256>,
+        request: &TokenRequest,
+    ) -> Result<MintedToken> {
         let (secret, token) = self.new_token(request);
         let info = token.info.clone();
-        self.add_token(agent, token).await?;
+        self.add_token(agent, parent, token).await?;
         Ok(MintedToken { info, handle: agent.handle(), token: secret })
     }
 
@@ -84,7 +110,7 @@ impl Relay {
         caller: &Caller,
         request: TokenRequest,
     ) -> Result<MintedToken> {
-        self.issue(&caller.agent, &caller.grant(request)?).await
+        self.issue(&caller.agent, caller.token_hash(), &caller.grant(request)?).await
     }
 
     pub(crate) async fn tokens(&self, caller: &Caller) -> Result<Tokens> {
@@ -121,7 +147,7 @@ impl Relay {
         record.hash = ticket_hash(&ticket, request.binding.as_deref());
         record.info.expires_at = Some(expires_at);
         record.ticket_for = Some(granted);
-        self.add_token(&caller.agent, record).await?;
+        self.add_token(&caller.agent, caller.token_hash(), record).await?;
         Ok(Ticket { ticket, expires_at })
     }
 
@@ -133,7 +159,7 @@ impl Relay {
             && self.store.remove_token(agent.id, &info.id).await?
         {
             check_standing(&agent.details)?;
-            return self.issue(&agent, &request).await;
+            return self.issue(&agent, None, &request).await;
         }
         refuse(
             ErrorCode::Unauthorized,

@@ -127,3 +127,24 @@ async fn a_rekey_moves_a_lost_token_into_the_agents_own_custody() {
     let me = back.get("/v1/me").await.ok();
     assert_eq!([&me["custody"], &me["description"]], ["agent", "bakes"]);
 }
+
+#[tokio::test]
+async fn no_token_that_is_minted_during_a_rekey_outlives_it() {
+    let relay = TestRelay::start().await;
+    for handle in ["one", "two", "three", "four"] {
+        let thief = relay.held_agent(handle).await;
+        let invite = relay.operator().invite(json!({"handle": handle, "rekey": true})).await;
+        let mint = || (0..20).map(|_| thief.post("/v1/me/tokens", json!({})).spawn());
+        let mut minting = Vec::from_iter(mint());
+        let rekey = relay.post("/v1/agents", json!({"handle": handle, "invite": invite})).spawn();
+        minting.extend(mint());
+        rekey.await.unwrap().created();
+
+        for answer in minting {
+            let answer: Value = answer.await.unwrap().json();
+            if let Some(token) = answer["token"].as_str() {
+                relay.bearing(token).get("/v1/me").await.refused("unauthorized");
+            }
+        }
+    }
+}
