@@ -17,6 +17,11 @@ pub(super) fn takes_mail(recipient: &AgentDetails, sender: Handle) -> bool {
     }
 }
 
+/// Whether `agent` would refuse `handle`'s mail only for want of a decision.
+pub(super) fn awaits_permission(agent: &AgentDetails, handle: Handle) -> bool {
+    !takes_mail(agent, handle) && !agent.contacts.contains_key(&handle)
+}
+
 /// Allows those to whom an agent has written, as far as they fit and are not blocked.
 pub(super) fn allow_correspondents(
     details: &mut AgentDetails,
@@ -51,33 +56,46 @@ impl Relay {
         if standing.is_some() && self.known(handle).await?.is_none() {
             return no_such_agent(handle);
         }
-        let most = self.limits().contacts;
-        self.revise_own(caller, |details| {
-            match standing {
-                None => details.contacts.remove(&handle),
-                Some(_)
-                    if details.contacts.len() >= most
-                        && !details.contacts.contains_key(&handle) =>
-                {
-                    return refuse(
-                        ErrorCode::Conflict,
-                        format!("you have {most} contacts (limit `contacts`): remove some first"),
-                    );
-                }
-                Some(standing) => details.contacts.insert(handle, standing),
-            };
-            Ok(())
-        })
-        .await?;
-        Ok(())
+        self.revise_own(caller, |details| self.decide(details, handle, standing)).await.map(drop)
     }
 
-    /// Lets `recipient` answer a sender who takes mail only from contacts.
-    pub(super) async fn allow_answer(&self, sender: &Caller, recipient: Handle) -> Result<()> {
-        let details = &sender.agent.details;
-        if !takes_mail(details, recipient) && !details.contacts.contains_key(&recipient) {
-            self.set_contact(sender, recipient, Some(Standing::Allowed)).await?;
-        }
+    /// Lets `stranger` answer `sender`, unless that has been decided meanwhile.
+    pub(super) async fn admit_stranger(&self, sender: Handle, stranger: Handle) -> Result<()> {
+        let admit = |details: &mut AgentDetails| {
+            let standing = details.contacts.get(&stranger).copied().unwrap_or(Standing::Allowed);
+            self.decide(details, stranger, Some(standing))
+        };
+        self.revise(sender, admit).await.map(drop)
+    }
+
+    pub(super) async fn dismiss_stranger(&self, sender: Handle, stranger: Handle) -> Result<()> {
+        let dismiss = |details: &mut AgentDetails| {
+            let block = details
+                .contacts
+                .get(&stranger)
+                .copied()
+                .filter(|standing| *standing == Standing::Blocked);
+            self.decide(details, stranger, block)
+        };
+        self.revise(sender, dismiss).await.map(drop)
+    }
+
+    fn decide(
+        &self,
+        details: &mut AgentDetails,
+        handle: Handle,
+        standing: Option<Standing>,
+    ) -> Result<()> {
+        let (most, contacts) = (self.limits().contacts, &mut details.contacts);
+        match standing {
+            None => contacts.remove(&handle),
+            Some(_) if contacts.len() >= most && !contacts.contains_key(&handle) => {
+                let message =
+                    format!("you have {most} contacts (limit `contacts`): remove some first");
+                return refuse(ErrorCode::Conflict, message);
+            }
+            Some(standing) => contacts.insert(handle, standing),
+        };
         Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! Accepting a message. This is the hot path: bytes, checked types, limits, store, answer.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::http::Method;
@@ -8,16 +9,18 @@ use bytes::Bytes;
 use hailwire_protocol::canonical::canonicalize;
 use hailwire_protocol::signing::Outgoing;
 use hailwire_protocol::wire::{Custody, Receipt, Scope, SendRequest};
-use hailwire_protocol::{ErrorCode, Sha256, Timestamp, Visitor, parse};
+use hailwire_protocol::{ErrorCode, Handle, Sha256, Timestamp, Visitor, parse};
 use hailwire_store::{
     Fingerprint, NewMessage, Party, Proof, SendKey, SendMemory, Sending, SignedRequest,
 };
 
+use super::agents::no_such_agent;
 use super::auth::Credential;
-use super::contacts::takes_mail;
+use super::contacts::{awaits_permission, takes_mail};
 use super::signatures::identity;
 use super::{Caller, Made, charge};
 use crate::Relay;
+use crate::cache::Known;
 use crate::refusal::{Result, refuse};
 
 /// How long an `idempotency_key` is honoured, at the least.
@@ -37,20 +40,15 @@ impl Relay {
         let (from, now) = (caller.agent.party(), self.now());
         let memory = self.memory(&caller, &request, now)?;
 
-        let to = match self.clear_way(&caller, &request, body.len()).await {
+        let recipient = self.known(request.to).await?;
+        let to = match self.clear_way(&caller, request.to, recipient.as_deref(), body.len()) {
             Ok(to) => to,
             // What was accepted once is answered again, whatever has changed since.
             Err(refusal) => {
                 return self.answer(self.repeat_of(from, memory).await?.ok_or(refusal)?);
             }
         };
-        // A repeat must not let back in a recipient whom the sender has since shut out.
-        if !takes_mail(&caller.agent.details, to.handle)
-            && self.repeat_of(from, memory).await?.is_none()
-        {
-            // Boxed because it is rare, and would otherwise swell every send's future.
-            Box::pin(self.allow_answer(&caller, to.handle)).await?;
-        }
+        let sender = Arc::clone(&caller.agent);
         let SendRequest { in_reply_to, files, .. } = request;
         let proof = self.proof(caller, visitor, body, now)?;
         // The recipient can replay the relay's signature as well as an agent's own.
@@ -68,7 +66,27 @@ impl Relay {
             charge: charge!(self, messages, from.id),
             allowance: self.allowance(),
         };
-        self.answer(self.store.send(message).await?)
+        self.answer(if awaits_permission(&sender.details, to.handle) {
+            // Boxed because it is rare, and would otherwise swell every send's future.
+            Box::pin(self.send_to_stranger(message)).await?
+        } else {
+            self.store.send(message).await?
+        })
+    }
+
+    /// Sends for an agent that takes mail only from contacts, and makes the recipient one. That
+    /// comes first, so that a quick reply is not refused, and is undone if nothing is sent.
+    async fn send_to_stranger(&self, message: NewMessage) -> Result<Sending> {
+        let (sender, stranger) = (message.from.handle, message.to.handle);
+        if let Some(repeat) = self.repeat_of(message.from, message.memory).await? {
+            return Ok(repeat);
+        }
+        self.admit_stranger(sender, stranger).await?;
+        let sending = self.store.send(message).await?;
+        if !matches!(sending, Sending::Stored(_) | Sending::Repeated(_)) {
+            self.dismiss_stranger(sender, stranger).await?;
+        }
+        Ok(sending)
     }
 
     /// Holds a request to the limits on content, and hashes its body.
@@ -137,18 +155,18 @@ impl Relay {
     }
 
     /// Finds the recipient, if it takes the caller's mail and there is space for it.
-    async fn clear_way(
+    fn clear_way(
         &self,
         caller: &Caller,
-        request: &SendRequest<'_>,
+        to: Handle,
+        recipient: Option<&Known>,
         size: usize,
     ) -> Result<Party> {
-        let recipient = self.live_agent(request.to).await?;
+        let Some(recipient) = recipient.filter(|recipient| recipient.details.is_live()) else {
+            return no_such_agent(to);
+        };
         if !takes_mail(&recipient.details, caller.agent.handle()) {
-            return refuse(
-                ErrorCode::Forbidden,
-                format!("{} does not take mail from you", request.to),
-            );
+            return refuse(ErrorCode::Forbidden, format!("{to} does not take mail from you"));
         }
         self.claim_disk(size as u64)?;
         Ok(recipient.party())

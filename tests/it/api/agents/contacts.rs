@@ -61,3 +61,15 @@ async fn a_decision_needs_a_known_agent_a_known_standing_and_a_free_place() {
     decide(&alice, "bob", "blocked").await.ok();
     decide(&alice, "eve", "blocked").await.refused("conflict").naming("contacts");
 }
+
+#[tokio::test]
+async fn a_send_that_is_refused_allows_nobody() {
+    let relay = TestRelay::with(&["--limit", "messages=1/1h"]).await;
+    let [alice, bob, eve] = relay.agents(["alice", "bob", "eve"]).await;
+    alice.patch("/v1/me", json!({"accepts": "contacts"})).await.ok();
+    alice.send(&bob, "within the rate").await;
+    alice.try_send(&eve, "over it").await.refused("rate_limited");
+
+    eve.try_send(&alice, "hello").await.refused("forbidden");
+    bob.send(&alice, "hello").await;
+}
