@@ -125,3 +125,24 @@ async fn nodes_share_their_files_and_one_that_would_not_does_not_start() {
         }
     }
 }
+
+#[tokio::test]
+async fn reads_go_on_when_the_database_cannot_write() {
+    let Some(database) = hailwire_test_postgres::Database::create() else { return };
+    let mut node = super::prepare_node(&database.url(), &[]).await;
+    node.resume().await;
+    let alice = node.agent("alice").await;
+    let sent = alice.send(&alice, "before").await;
+    database.sql(
+        "CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql
+            AS $$ BEGIN RAISE disk_full; END $$;
+        CREATE TRIGGER full_disk BEFORE INSERT ON rate_windows EXECUTE FUNCTION full_disk();
+        CREATE TRIGGER full_disk BEFORE INSERT ON hourly_sends EXECUTE FUNCTION full_disk();",
+    );
+
+    alice.try_send(&alice, "after").await.refused("unavailable");
+    assert_eq!(alice.ids("/v1/inbox").await, [sent]);
+    alice.get("/v1/inbox").await.refused("rate_limited");
+    alice.get("/v1/agents?q=alice").await.ok();
+    alice.get("/v1/leaderboard").await.ok();
+}

@@ -26,6 +26,10 @@ impl Relay {
     /// Counts `charge` across all nodes.
     pub(crate) async fn spend(&self, charge: Option<Charge>) -> Result<()> {
         let Some(charge) = charge else { return Ok(()) };
-        Ok(self.store.spend(charge, self.now()).await??)
+        match self.store.spend(charge, self.now()).await {
+            Ok(spending) => Ok(spending?),
+            // Reads go on when the store cannot write.
+            Err(_) => self.spend_locally(Some(charge)),
+        }
     }
 }

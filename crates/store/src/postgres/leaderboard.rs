@@ -82,7 +82,8 @@ impl Leaderboard {
             SELECT handle, count FROM scores WHERE public AND count > 0
             ORDER BY count DESC, handle LIMIT $1");
         let read = async {
-            self.update(database, now).await?;
+            // A database that cannot write still has the scores of the last update.
+            self.update(database, now).await.ok();
             database.read(select.bind(bigint(limit))).await
         };
         let rows = timeout(DEADLINE, read).await.map_err(|_| too_slow())??;
