@@ -5,7 +5,7 @@ use std::process::Output;
 use hailwire_test_postgres::Database;
 use serde_json::json;
 
-use crate::support::{RelayProcess, TestStore, column, hailwire, soon};
+use crate::support::{DAY, RelayProcess, Site, TestRelay, TestStore, column, hailwire, soon};
 
 async fn embedded_relay() -> RelayProcess {
     let mut relay = RelayProcess::prepare(&["--limit", "rates=off"]).await;
@@ -14,7 +14,7 @@ async fn embedded_relay() -> RelayProcess {
     relay
 }
 
-async fn migrate(relay: &RelayProcess, database: &Database) -> Output {
+async fn migrate(relay: &Site, database: &Database) -> Output {
     let mut command = hailwire();
     command.args(["admin", "migrate", "--database-url", &database.url(), "--data"]);
     soon(command.arg(&relay.store.data).output()).await.unwrap()
@@ -109,4 +109,23 @@ async fn a_damaged_file_stops_the_move_and_it_can_be_made_again() {
     assert_fails(&migrate(&relay, &database).await, id);
     std::fs::write(&path, "whole").unwrap();
     assert!(migrate(&relay, &database).await.status.success());
+}
+
+#[tokio::test]
+async fn a_key_that_was_used_again_after_it_lapsed_means_its_latest_send() {
+    let Some(database) = Database::create() else { return };
+    let mut relay = TestRelay::start().await;
+    relay.stop().await;
+    relay.store = TestStore::embedded();
+    relay.resume().await;
+    let alice = relay.agent("alice").await;
+    let daily = json!({"to": "alice", "body": "report", "idempotency_key": "daily"});
+    alice.send_with(daily.clone()).await;
+    relay.advance(2 * DAY);
+    let latest = alice.send_with(daily).await;
+    relay.stop().await;
+
+    let moved = migrate(&relay, &database).await;
+    assert!(moved.status.success(), "{}", String::from_utf8_lossy(&moved.stderr));
+    assert_eq!(database.sql("SELECT message FROM send_memories"), latest.to_string());
 }

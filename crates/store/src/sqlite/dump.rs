@@ -105,7 +105,9 @@ impl Dump<'_> {
                 proof: mail::proof(self.db, row)?,
             }))
         })?;
-        self.each(&format!("{select} WHERE key IS NOT NULL"), |row| {
+        // A key that has lapsed can be used again, and then only its latest send counts.
+        let latest = "SELECT max(id) FROM messages WHERE key IS NOT NULL GROUP BY sender, key";
+        self.each(&format!("{select} WHERE id IN ({latest})"), |row| {
             let fingerprint = Sha256(row.get("fingerprint")?);
             Ok(Record::Memory(MemoryRecord {
                 sender: AgentId(row.get("sender")?),
