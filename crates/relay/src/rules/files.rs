@@ -31,6 +31,9 @@ enum Uploader {
     Guest(IpAddr),
 }
 
+/// How often a slow upload looks whether its record has expired, and its bytes with it.
+const EXPIRY_GAP: Duration = Duration::from_secs(5);
+
 /// A file on its way in.
 pub(crate) struct Upload {
     /// Its size, if the request states one.
@@ -42,6 +45,10 @@ pub(crate) struct Upload {
 pub(crate) struct Download {
     pub record: FileRecord,
     pub content: BoxStream<'static, Result<Bytes>>,
+}
+
+fn too_late<T>() -> Result<T> {
+    refuse(ErrorCode::NotFound, "the upload's time ran out, or its room ended, before it was whole")
 }
 
 fn no_such_file<T>() -> Result<T> {
@@ -188,18 +195,27 @@ impl Relay {
             hasher.update(&bytes);
             Ok(bytes)
         });
-        self.blobs.write(id, content).await?;
+        tokio::select! {
+            written = self.blobs.write(id, content) => written?,
+            () = self.until_expired(id) => return too_late(),
+        }
         let sha256 = hasher.finish().into();
         if let Uploader::Agent(caller) = uploader {
             caller.check_body(|| sha256, size)?;
         }
         if !self.store.complete_file(id, size, sha256, self.now()).await? {
-            return refuse(
-                ErrorCode::NotFound,
-                "the upload's time ran out, or its room ended, before it was whole",
-            );
+            return too_late();
         }
         Ok((sha256, size))
+    }
+
+    async fn until_expired(&self, id: FileId) {
+        loop {
+            tokio::time::sleep(EXPIRY_GAP).await;
+            if let Ok(None) = self.store.file(id, self.now()).await {
+                return;
+            }
+        }
     }
 
     /// A file of the caller's, or of a message that the caller can read.

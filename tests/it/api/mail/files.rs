@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::alice_and_bob;
 use crate::api::{begin_request, read_answer};
-use crate::support::{Agent, Call, DAY, HOUR, eventually};
+use crate::support::{Agent, Call, DAY, HOUR, TestRelay, eventually, soon};
 
 /// Uploads `bytes`, and returns the attachment that names them.
 async fn upload(sender: &Agent, bytes: impl AsRef<[u8]>) -> Value {
@@ -144,4 +144,23 @@ async fn a_file_lives_exactly_as_long_as_its_message() {
     relay.sweep().await;
     assert!(!relay.store.holds("attached-bytes").await);
     assert!(!relay.store.holds("report.html").await);
+}
+
+#[tokio::test]
+async fn an_upload_that_outlasts_its_life_is_cut_off() {
+    let relay = TestRelay::start().await;
+    let alice = relay.held_agent("alice").await;
+    let drip = futures_util::stream::unfold((), async |()| {
+        tokio::time::sleep(std::time::Duration::from_millis(100)).await;
+        Some((Ok::<_, std::io::Error>(vec![0; 4096]), ()))
+    });
+    let upload = reqwest::Client::new().post(format!("{}/v1/files", relay.url));
+    let upload = upload.bearer_auth(alice.token()).body(reqwest::Body::wrap_stream(drip)).send();
+    let expire = async {
+        let status = async || relay.operator().get("/v1/admin/status").await.ok();
+        eventually("it has begun", async || status().await["file_bytes"] != 0).await;
+        relay.advance(DAY);
+    };
+    let (answer, ()) = soon(async { tokio::join!(upload, expire) }).await;
+    assert_eq!(answer.unwrap().status(), 404);
 }
