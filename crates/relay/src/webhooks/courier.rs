@@ -53,13 +53,13 @@ impl Relay {
     /// Announces what is due. Returns when to look again, or `None` when the webhook is gone.
     async fn take_turn(&self, owner: Handle) -> Result<Option<Timestamp>> {
         let (store, now) = (&*self.store, self.now());
-        let Some(agent) = self.known(owner).await? else { return Ok(None) };
-        let stored = Progress::load(store, owner).await?;
+        // In this order and past the cache, so that new progress is never seen without its webhook.
+        let Some(progress) = Progress::load(store, owner).await? else { return Ok(None) };
+        let Some(agent) = store.agent(owner).await? else { return Ok(None) };
         let Some(webhook) = &agent.details.webhook else {
-            Progress::swap(store, owner, stored.as_ref(), None).await?;
+            Progress::swap(store, owner, Some(&progress), None).await?;
             return Ok(None);
         };
-        let progress = stored.clone().unwrap_or_default();
         if progress.not_before > now {
             return Ok(Some(progress.not_before));
         }
@@ -83,7 +83,7 @@ impl Relay {
             if progress.failures == 0 { &couriers.healthy_lane } else { &couriers.failing_lane };
         let _place = lane.acquire().await;
         let leased = Progress { not_before: self.now() + LEASE, ..progress.clone() };
-        if Progress::swap(store, owner, stored.as_ref(), Some(&leased)).await? {
+        if Progress::swap(store, owner, Some(&progress), Some(&leased)).await? {
             let reached = self.announce_all(owner, webhook, due, progress).await?;
             Progress::swap(store, owner, Some(&leased), Some(&reached)).await?;
         }

@@ -20,6 +20,7 @@ use tokio::sync::Semaphore;
 use crate::Relay;
 use crate::refusal::{Result, refuse};
 use crate::rules::Caller;
+use crate::waiting::Topic;
 
 /// How often a node looks for webhooks that were set through another.
 const DISCOVERY_GAP: Duration = Duration::from_secs(10);
@@ -72,9 +73,7 @@ impl Relay {
         let newest =
             MailLookup { reader, folder: Folder::Inbox, after: None, before: None, limit: 1 };
         let newest = self.store.mail(newest, self.now()).await?.messages.pop();
-        Progress::starting_after(newest.map_or(0, |message| message.receipt.id.0))
-            .overwrite(&*self.store, handle)
-            .await?;
+        let progress = Progress::starting_after(newest.map_or(0, |message| message.receipt.id.0));
 
         let secret: [u8; 32] = rand::random();
         let encrypted = self.vault.encrypt(&secret, &secret_context(handle));
@@ -84,6 +83,9 @@ impl Relay {
             Ok(())
         })
         .await?;
+        // After the webhook, because a courier drops progress that has none.
+        progress.overwrite(&*self.store, handle).await?;
+        self.waiters.wake(Topic::Inbox(reader));
         self.send_courier(handle);
         let secret = Some(format!("whsec_{}", to_base64(secret)).into());
         Ok(WebhookInfo { url, secret, failures: 0, last_error: None })
