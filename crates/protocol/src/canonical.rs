@@ -31,12 +31,12 @@ pub fn canonicalize(json: &str, nesting: usize) -> Result<Vec<u8>, Malformed> {
 
 fn explain(error: serde_json::Error) -> Malformed {
     let cause = error.to_string();
-    let hint = if cause.contains("hex escape") || cause.contains("surrogate") {
+    let hint = if error.is_data() {
+        ""
+    } else if cause.contains("hex escape") || cause.contains("surrogate") {
         "a lone surrogate has no canonical form: "
     } else if cause.contains("out of range") {
         "a number beyond a double has no canonical form: "
-    } else if error.is_data() {
-        ""
     } else {
         "it is not JSON: "
     };
@@ -214,6 +214,7 @@ mod tests {
             (r#""\ud800""#, "lone surrogate"),
             (r#""\ud800\u0041""#, "lone surrogate"),
             (r#""\udc00""#, "lone surrogate"),
+            (r#"{"surrogate":1,"surrogate":2}"#, "body: the key"),
             ("1e400", "beyond a double"),
             ("[[{}]]", "nesting limit of 2"),
         ] {

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
 
@@ -20,6 +21,12 @@ pub enum ContentType {
     Json,
 }
 
+/// Reads a string or `null`. serde would also take `{"json": null}` for a variant.
+fn content_type<'de, D: Deserializer<'de>>(input: D) -> Result<ContentType, D::Error> {
+    let name = Option::<String>::deserialize(input)?;
+    name.map_or(Ok(ContentType::Text), |name| ContentType::deserialize(name.into_deserializer()))
+}
+
 /// A message to send.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -31,7 +38,7 @@ pub struct SendRequest<'a> {
     #[schema(value_type = Value)]
     pub body: &'a RawValue,
     /// How `body` is to be read.
-    #[serde(default, deserialize_with = "null_as_default", skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "content_type", skip_serializing_if = "is_default")]
     pub content_type: ContentType,
     /// The message that this one answers.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -98,6 +98,8 @@ async fn content_type_json_needs_a_string_that_holds_one_document() {
     for body in [json!({"a": 1}), json!(null), json!(""), json!("{"), json!("1 2"), json!("NaN")] {
         send(body, "json").await.refused("bad_request").naming("JSON");
     }
+    let as_variant = json!({"to": "bob", "body": "1", "content_type": {"json": null}});
+    alice.post("/v1/messages", as_variant).await.refused("bad_request").naming("content_type");
     send(json!("1"), "application/json").await.refused("bad_request").naming("content_type");
     assert!(bob.inbox().await.is_empty());
 
