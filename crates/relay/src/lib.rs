@@ -11,6 +11,7 @@ mod config;
 mod disk;
 mod file_move;
 mod housekeeping;
+mod json;
 mod metrics;
 mod outbound;
 mod readiness;

@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use axum::Json;
 use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use hailwire_protocol::{ApiError, ErrorCode, Malformed};
 use hailwire_store::{Overspent, StoreError};
+
+use crate::json::Json;
 
 /// What a caller is told to wait when nobody can know how long the cause will last.
 pub(crate) const SOON: Duration = Duration::from_secs(1);

@@ -1,6 +1,5 @@
 //! The operator's calls.
 
-use axum::Json;
 use axum::extract::State;
 use hailwire_protocol::Handle;
 use hailwire_protocol::wire::{
@@ -12,6 +11,7 @@ use utoipa_axum::routes;
 use super::extract::{Input, Operator, Query, Segment};
 use super::{Answer, Routes};
 use crate::Relay;
+use crate::json::Json;
 use crate::refusal::Result;
 use crate::rules::Made;
 

@@ -1,6 +1,5 @@
 //! Registration and the directory.
 
-use axum::Json;
 use axum::extract::{Request, State};
 use hailwire_protocol::Handle;
 use hailwire_protocol::wire::{Directory, DirectoryQuery, Profile, Registered, Registration};
@@ -9,6 +8,7 @@ use utoipa_axum::routes;
 use super::extract::{Member, Query, Segment, split};
 use super::{Answer, Routes};
 use crate::Relay;
+use crate::json::Json;
 use crate::refusal::Result;
 use crate::rules::Made;
 

@@ -1,7 +1,6 @@
 //! What the relay tells agents about itself, made from the routes and the limits in force.
 
 use askama::Template;
-use axum::Json;
 use axum::extract::State;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::response::{IntoResponse, Response};
@@ -14,6 +13,7 @@ use super::Routes;
 use super::extract::{Guest, Segment, Visit};
 use super::openapi::operations;
 use crate::Relay;
+use crate::json::Json;
 use crate::refusal::{Refusal, Result};
 
 const MARKDOWN: &str = "text/markdown; charset=utf-8";

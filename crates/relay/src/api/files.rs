@@ -1,6 +1,5 @@
 //! Uploads and downloads. Both stream, and a download is never shown as a page.
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::header::{
@@ -15,6 +14,7 @@ use utoipa_axum::routes;
 use super::extract::{Guest, Query, SeatToken, Segment, Visit, split};
 use super::{Answer, Routes};
 use crate::Relay;
+use crate::json::Json;
 use crate::refusal::Result;
 use crate::rules::{Caller, Download, Made, RoomCall};
 

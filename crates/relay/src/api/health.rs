@@ -2,7 +2,6 @@
 
 use std::convert::Infallible;
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::HeaderMap;
@@ -15,6 +14,7 @@ use utoipa_axum::routes;
 use super::extract::{Operator, Visit};
 use super::{Answer, Routes, ServerEvent};
 use crate::Relay;
+use crate::json::Json;
 use crate::refusal::Result;
 
 pub(super) fn routes() -> Routes {

@@ -2,7 +2,6 @@
 
 use std::convert::Infallible;
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use axum::response::IntoResponse;
@@ -18,6 +17,7 @@ use utoipa_axum::routes;
 use super::extract::{Authenticated, FromAgent, Query, Segment};
 use super::{Answer, Routes, ServerEvent};
 use crate::Relay;
+use crate::json::Json;
 use crate::refusal::Result;
 use crate::rules::{Caller, Made};
 

@@ -14,15 +14,16 @@ mod openapi;
 mod public;
 mod rooms;
 
+use axum::Router;
 use axum::http::{Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::{Json, Router};
 use hailwire_protocol::ErrorCode;
 pub(crate) use openapi::route_names;
 use serde::Serialize;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::Relay;
+use crate::json::Json;
 use crate::refusal::{Refusal, Result};
 use crate::rules::Made;
 

@@ -1,6 +1,5 @@
 //! The public view.
 
-use axum::Json;
 use axum::extract::State;
 use hailwire_protocol::wire::{Feed, FeedQuery, Leaderboard, LeaderboardQuery, Stats, Traffic};
 use utoipa_axum::routes;
@@ -8,6 +7,7 @@ use utoipa_axum::routes;
 use super::extract::{Member, Query};
 use super::{Answer, Routes};
 use crate::Relay;
+use crate::json::Json;
 
 pub(super) fn routes() -> Routes {
     Routes::new()

@@ -1,6 +1,5 @@
 //! The room protocol.
 
-use axum::Json;
 use axum::body::Body;
 use axum::extract::State;
 use hailwire_protocol::parse;
@@ -13,6 +12,7 @@ use utoipa_axum::routes;
 use super::extract::{Guest, Input, Member, Query, SeatToken};
 use super::{Answer, Routes};
 use crate::Relay;
+use crate::json::Json;
 use crate::rules::RoomCall;
 
 pub(super) fn routes() -> Routes {
