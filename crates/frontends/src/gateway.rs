@@ -53,13 +53,15 @@ pub(crate) fn no_token() -> ApiError {
 
 /// `error` in the API's terms.
 pub(crate) fn refusal(error: Error) -> ApiError {
-    match error {
-        Error::Refused(refusal) => refusal,
-        Error::Unreachable { .. } | Error::BadAnswer { .. } => {
-            ErrorCode::Unavailable.because(error.to_string())
+    let code = match error {
+        Error::Refused(refusal) => return refusal,
+        Error::Unreachable { .. } | Error::BadAnswer { .. } | Error::File { .. } => {
+            ErrorCode::Unavailable
         }
-        _ => ErrorCode::BadRequest.because(error.to_string()),
-    }
+        Error::KeyChanged { .. } | Error::Untrusted(_) => ErrorCode::Conflict,
+        _ => ErrorCode::BadRequest,
+    };
+    code.because(error.to_string())
 }
 
 /// Answers as the API itself would.

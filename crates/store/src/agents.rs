@@ -70,6 +70,11 @@ impl AgentDetails {
         self.listed && self.is_live()
     }
 
+    /// Whether its entry in the directory differs from that of `old`.
+    pub(crate) fn is_listed_unlike(&self, old: &Self) -> bool {
+        (self.is_in_directory(), &self.profile) != (old.is_in_directory(), &old.profile)
+    }
+
     /// Whether the feed and the leaderboard may name it. Closing does not undo what it did.
     pub fn is_public(&self) -> bool {
         self.listed && self.ban.is_none()

@@ -1,7 +1,7 @@
 //! What a directory search matches, and in which order. Stores index [`words`] and follow [`Rank`].
 
-use hailwire_protocol::Handle;
 use hailwire_protocol::wire::Profile;
+use hailwire_protocol::{Handle, Sha256};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 use unicode_segmentation::UnicodeSegmentation;
@@ -15,6 +15,11 @@ pub fn words(text: &str) -> Vec<String> {
     let spaced: String =
         folded.map(|sign| if sign.is_alphanumeric() { sign } else { ' ' }).collect();
     spaced.unicode_words().map(|word| word.chars().take(LONGEST_WORD).collect()).collect()
+}
+
+/// What an index holds for a tag. Tags match exactly, so they are hidden from its tokenizer.
+pub(crate) fn tag_term(tag: &str) -> String {
+    format!("g{}", Sha256::of(tag))
 }
 
 /// A page of the directory.

@@ -106,13 +106,7 @@ impl From<Malformed> for Problem {
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        let code = match error {
-            Error::Refused(refusal) => return Self(refusal),
-            Error::Invalid(_) | Error::CannotSeal(_) => ErrorCode::BadRequest,
-            Error::KeyChanged { .. } | Error::Untrusted(_) => ErrorCode::Conflict,
-            _ => ErrorCode::Unavailable,
-        };
-        Self(code.because(error.to_string()))
+        Self(crate::gateway::refusal(error))
     }
 }
 

@@ -104,7 +104,7 @@ impl Agents for PostgresStore {
                 details = $5
             WHERE handle = $1");
         let mut writes = vec![bind_details(update, &details)];
-        if (old.is_in_directory(), &old.profile) != (details.is_in_directory(), &details.profile) {
+        if details.is_listed_unlike(&old) {
             writes.extend([directory::unlist(id), directory::list(id, &details)]);
         }
         writes.extend(rescored);

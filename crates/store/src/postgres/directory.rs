@@ -11,7 +11,7 @@ use super::agents::{read_agent, select_agent};
 use super::rows::{Columns, first};
 use super::session::Session;
 use super::statement::{Statement, bigint, sql};
-use crate::{AgentDetails, AgentId, DirectoryLookup, ProfileWords, Rank, Result, Search};
+use crate::{AgentDetails, AgentId, DirectoryLookup, ProfileWords, Rank, Result, Search, tag_term};
 
 const IN_HANDLE: char = 'h';
 const IN_HANDLE_OR_TAGS: char = 't';
@@ -36,10 +36,6 @@ const MATCHES: &str = "
         (SELECT agent FROM indexed WHERE agent > $3 + 1000 AND handle <> $4 ORDER BY agent LIMIT $5)
         LIMIT $5
     ) AS page";
-
-fn tag_term(tag: &str) -> String {
-    format!("g{}", Sha256::of(tag))
-}
 
 /// Adds an agent, if the directory lists it.
 pub(super) fn list(agent: AgentId, details: &AgentDetails) -> Statement<'static> {

@@ -92,7 +92,7 @@ fn revise(batch: &mut Batch<'_>, revision: &Revision, now: Timestamp) -> Result<
     if old.ban.is_some() != details.ban.is_some() {
         scores::heed_ban(batch, *id, details.ban.is_some())?;
     }
-    if (old.is_in_directory(), &old.profile) != (details.is_in_directory(), &details.profile) {
+    if details.is_listed_unlike(&old) {
         directory::remove(db, *id, &old)?;
         directory::add(db, *id, details)?;
     }

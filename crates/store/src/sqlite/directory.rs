@@ -5,22 +5,18 @@
 
 use std::collections::BTreeSet;
 
-use hailwire_protocol::Sha256;
 use hailwire_protocol::wire::Profile;
 use rusqlite::{Connection, Row};
 
 use super::agents::by_handle;
 use super::sql::{Columns, Sql};
-use crate::{Agent, AgentDetails, AgentId, DirectoryLookup, ProfileWords, Rank, Result, Search};
+use crate::{
+    Agent, AgentDetails, AgentId, DirectoryLookup, ProfileWords, Rank, Result, Search, tag_term,
+};
 
 /// The ranks that the index serves, best first, with the letter that marks their terms.
 const MARKS: [(Rank, char); 4] =
     [(Rank::InHandle, 'h'), (Rank::InTags, 't'), (Rank::WholeWords, 'w'), (Rank::Beginnings, 'b')];
-
-/// Tags match exactly, so they are hidden from the tokenizer.
-fn tag_term(tag: &str) -> String {
-    format!("g{}", Sha256::of(tag))
-}
 
 fn terms(profile: &Profile) -> String {
     let ProfileWords { handle, tags, description } = profile.into();
