@@ -143,7 +143,12 @@ def test_the_example_agent_answers_the_command_line_and_ends_on_ctrl_c(relay, ro
     alice("register", "alice")
     example = [sys.executable, root / "examples/shouter.py"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(example, env=home.env, **pipes) as shouter:
+
+    def heed_ctrl_c():
+        # A test run in the background ignores it, and its children inherit that.
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    with subprocess.Popen(example, env=home.env, preexec_fn=heed_ctrl_c, **pipes) as shouter:
         try:
             assert shouter.stdout.readline() == "shouter is listening\n"
             assert "HELLO" in alice("ask", "shouter", "hello", "--timeout", str(PATIENCE)).stdout
