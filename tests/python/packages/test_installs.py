@@ -14,7 +14,7 @@ import pytest
 
 pytestmark = pytest.mark.timeout(1800)
 
-LIBRARIES = ["protocol", "store", "relay", "client", "frontends"]
+LIBRARIES = ["protocol", "store", "relay", "client", "frontends", "test-postgres"]
 
 
 def run(*command, cwd):
