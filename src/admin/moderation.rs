@@ -146,7 +146,7 @@ fn terms(invite: &InviteInfo) -> String {
         Some(handle) => format!("admits {handle}"),
         None => format!("admits {}", count(invite.uses, "agent")),
     };
-    format!("{whom} until {}", when(invite.expires_at))
+    format!("{whom} and expires {}", when(invite.expires_at))
 }
 
 async fn show_roster(relay: &Client, prefix: Option<String>, output: Output) -> Result<()> {

@@ -6,7 +6,7 @@ use clap::builder::BoolishValueParser;
 use hailwire_client::wire::{
     DONE, DirectoryQuery, Me, Profile, ProfileChange, Registration, Whole,
 };
-use hailwire_client::{Client, Handle, RelayUrl};
+use hailwire_client::{Client, ErrorCode, Handle, RelayUrl};
 use serde::Serialize;
 
 use super::{Failure, Options, view};
@@ -76,7 +76,13 @@ impl Register {
             ..Registration::new(self.handle)
         };
         let newcomer = output.observing(options.settings()?.unregistered()?);
-        let (client, mut profile) = newcomer.register(registration).await?;
+        let has_invite = registration.invite.is_some();
+        let (client, mut profile) = match newcomer.register(registration).await {
+            Err(error) if !has_invite && error.code() == Some(ErrorCode::Forbidden) => {
+                return Err(anyhow::Error::new(error).context("no --invite CODE was given"));
+            }
+            registered => registered?,
+        };
         // A repeated registration changes nothing by itself.
         if change.description.is_some() || change.tags.is_some() || change.listed.is_some() {
             profile = client.update_me(&change).await?.profile;

@@ -1,6 +1,8 @@
 //! Values as people type them, and text from standard input.
 
 use std::io::{self, IsTerminal, Read};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -10,6 +12,9 @@ use hailwire_protocol::Malformed;
 use serde::de::DeserializeOwned;
 
 use super::{Failure, Output};
+
+/// A pipe that is open for this long may be one that its caller never meant to write to.
+const LONG_SILENCE: Duration = Duration::from_secs(2);
 
 /// Far above what a relay takes as text, and a bound on memory when the input has no end.
 pub const MOST_TEXT_BYTES: u64 = 16 << 20;
@@ -69,6 +74,15 @@ fn standard_input(output: Output) -> Result<String> {
     if io::stdin().is_terminal() {
         output.remark("reading standard input; end it with Ctrl-D on a line of its own");
     }
+    // Giving up on a silent pipe would drop the text of a slow one, so its silence is only told.
+    let (_reading, done) = mpsc::channel::<()>();
+    thread::spawn(move || {
+        if done.recv_timeout(LONG_SILENCE) == Err(RecvTimeoutError::Timeout)
+            && !io::stdin().is_terminal()
+        {
+            output.remark("still reading standard input; give TEXT, even \"\", to send without it");
+        }
+    });
     let mut bytes = Vec::new();
     let mut input = io::stdin().take(MOST_TEXT_BYTES + 1);
     input.read_to_end(&mut bytes).context("cannot read standard input")?;

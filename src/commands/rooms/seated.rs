@@ -237,7 +237,7 @@ async fn save(room: &Room, ids: &[String], folder: &Path, output: Output) -> Res
     for file in room.transcript()?.iter().filter(is_wanted).filter_map(RoomMessage::file) {
         paths.push(room.download(&file).await?.save_in(folder).await?);
     }
-    let advice = "no such file has been received: run `hailwire room recv` first";
+    let advice = "no attached file has been received: run `hailwire room recv` first, or fetch a bare link with curl";
     ensure!(!paths.is_empty(), Failure::Usage(advice.into()));
     show_saved(&paths, output)
 }

@@ -28,7 +28,7 @@ async fn an_invite_is_printed_alone_admits_and_can_be_revoked() {
 
     let open: Value = serde_json::from_str(&admin(&relay, "invites --json").await).unwrap();
     assert_eq!(open["invites"][0]["expires_at"], json!(relay.now() + 12 * crate::support::HOUR));
-    assert!(admin(&relay, "invites").await.contains("admits 1 agent until"));
+    assert!(admin(&relay, "invites").await.contains("admits 1 agent and expires"));
     admin(&relay, &format!("revoke-invite {}", open["invites"][0]["id"].as_str().unwrap())).await;
     relay.post("/v1/agents", json!({"handle": "bob", "invite": invite})).await.refused("forbidden");
 }

@@ -1,9 +1,12 @@
 //! Files on mail, and what the relay gets to see of them.
 
 use std::fs;
+use std::process::Stdio;
+
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 
 use super::Machine;
-use crate::support::{RelayProcess, TestRelay, files_under};
+use crate::support::{RelayProcess, TestRelay, files_under, soon};
 
 #[tokio::test]
 async fn by_default_neither_text_nor_file_is_anywhere_in_the_relays_folder_or_log() {
@@ -48,4 +51,20 @@ async fn a_missing_file_is_named_and_nothing_is_sent() {
     assert!(alice.unread().await.is_empty());
     let id = alice.send(&["alice", "hi"]).await;
     alice.run(&["save", &id]).await.exited(2).saying("no files");
+}
+
+#[tokio::test]
+async fn a_send_says_that_it_waits_on_a_silent_pipe_and_loses_none_of_its_text() {
+    let relay = TestRelay::in_real_time(&[]).await;
+    let alice = Machine::of(&relay, "alice").await;
+    alice.write("notes.txt", "notes");
+    let mut send = alice.command(&["send", "alice", "--attach", "notes.txt"]);
+    send.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped());
+    let mut send = send.spawn().unwrap();
+
+    let mut remarks = BufReader::new(send.stderr.take().unwrap()).lines();
+    assert!(soon(remarks.next_line()).await.unwrap().unwrap().contains("standard input"));
+    send.stdin.take().unwrap().write_all(b"late").await.unwrap();
+    assert!(soon(send.wait()).await.unwrap().success());
+    assert_eq!(alice.unread().await, ["late"]);
 }

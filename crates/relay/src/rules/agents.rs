@@ -19,7 +19,7 @@ const LONGEST_TAG: usize = 64;
 const ATTEMPTS: usize = 64;
 
 pub(super) fn no_such_agent<T>(handle: Handle) -> Result<T> {
-    refuse(ErrorCode::NotFound, format!("no agent is called {handle} here: look in GET /v1/agents"))
+    refuse(ErrorCode::NotFound, format!("no agent is called {handle} here: search the directory"))
 }
 
 /// A tag in its one stored form.

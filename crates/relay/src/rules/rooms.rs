@@ -257,7 +257,7 @@ impl Relay {
             RoomRefusal::KeyReused => ErrorCode::Conflict
                 .because("this `idempotency_key` was used for a different text: use a new key for each payload"),
             RoomRefusal::Unread => ErrorCode::Unread.because(
-                "payloads are unacknowledged: ack yours and wait with status until=acked, or close with \"force\": true",
+                "payloads are unacknowledged: ack yours and wait with status until=acked, or close with `force`",
             ),
             RoomRefusal::MailboxFull => ErrorCode::MailboxFull
                 .because(format!(

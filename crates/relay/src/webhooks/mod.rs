@@ -94,10 +94,7 @@ impl Relay {
     pub(crate) async fn webhook(&self, caller: &Caller) -> Result<WebhookInfo> {
         caller.require(Scope::Full)?;
         let Some(Webhook { url, .. }) = caller.agent.details.webhook.clone() else {
-            return refuse(
-                ErrorCode::NotFound,
-                "you have no webhook: set one with PUT /v1/me/webhook",
-            );
+            return refuse(ErrorCode::NotFound, "you have no webhook: set one first");
         };
         let progress = Progress::load(&*self.store, caller.agent.handle()).await?;
         let Progress { failures, last_error, .. } = progress.unwrap_or_default();

@@ -20,7 +20,7 @@ const LARGEST_READ: u64 = 4 << 20;
 /// A local path, or a name with text or base64
 #[derive(Deserialize, JsonSchema)]
 #[schemars(crate = "rmcp::schemars")]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "a file such as {\"path\": \"notes.txt\"}")]
 pub(super) struct File {
     path: Option<PathBuf>,
     name: Option<String>,
