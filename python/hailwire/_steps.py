@@ -1,5 +1,6 @@
 """Each call is written once, as a `Step`, and then made blocking or awaitable."""
 
+import atexit
 import functools
 import json
 from collections.abc import Callable, Coroutine
@@ -9,6 +10,8 @@ from hailwire import _native
 
 P = ParamSpec("P")
 T = TypeVar("T")
+
+atexit.register(_native.shut_down)
 
 
 class Step(Generic[T]):
@@ -24,7 +27,16 @@ class Step(Generic[T]):
         return self.convert(self.call.wait())
 
     async def finish(self) -> T:
-        return self.convert(await self.call.start())
+        import asyncio  # Here, because it is slow to load and the command has no use for it.
+
+        ended = asyncio.Event()
+        notify = functools.partial(asyncio.get_running_loop().call_soon_threadsafe, ended.set)
+        started = self.call.start(notify)
+        try:
+            await ended.wait()
+        finally:
+            started.cancel()
+        return self.convert(started.result())
 
 
 def one(read: Callable[[Any], T]) -> Callable[[str], T]:

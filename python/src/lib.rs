@@ -20,7 +20,8 @@ mod _native {
 
     #[pymodule_export]
     use crate::{
-        call::Call, client::Client, mail::Draft, mail::Mail, mail::Upload, mail::Watch, room::Room,
+        call::Call, call::Started, call::shut_down, client::Client, mail::Draft, mail::Mail,
+        mail::Upload, mail::Watch, room::Room,
     };
 
     /// Runs the `hailwire` command, which is the script `program`. Returns its exit code.

@@ -196,3 +196,17 @@ def test_asyncio_calls_run_together_and_a_cancelled_wait_loses_nothing(relay, tm
             await alice.join_room(opener.code)
 
     asyncio.run(story())
+
+
+def test_a_program_can_exit_straight_after_an_awaited_call(agent, relay, tmp_path):
+    agent("alice")
+    client = f"hailwire.AsyncClient({relay.url!r}, home={str(tmp_path / 'alice')!r})"
+    # The race is likeliest when the interpreter and the client's threads share one core.
+    program = f"""
+import asyncio, os, hailwire
+if hasattr(os, "sched_setaffinity"):
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+asyncio.run({client}.me())
+"""
+    exits = [subprocess.run([sys.executable, "-c", program], check=False) for _ in range(60)]
+    assert {done.returncode for done in exits} == {0}
