@@ -2,15 +2,13 @@
 //! caller, and the HTTP answer to a caller whom it turns away.
 
 use axum::body::{Body, Bytes, HttpBody, to_bytes};
-use axum::http::header::{AUTHORIZATION, RETRY_AFTER, WWW_AUTHENTICATE};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::HeaderMap;
+use axum::http::header::AUTHORIZATION;
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use hailwire_client::{Client, Error};
-use hailwire_protocol::{ApiError, ErrorCode, Visitor};
+use hailwire_protocol::{ApiError, ErrorCode, Secret, Visitor};
 use tokio_util::sync::CancellationToken;
-
-use crate::web;
 
 /// A relay's API, as a front end in the same process reaches it.
 #[derive(Debug, Clone)]
@@ -40,7 +38,7 @@ impl Gateway {
         if !headers.contains_key(AUTHORIZATION) {
             return Ok(None);
         }
-        let client = self.guest(visitor).with_token(web::bearer(headers).ok_or_else(no_token)?);
+        let client = self.guest(visitor).with_token(Secret::bearer(headers).ok_or_else(no_token)?);
         client.whoami().await.map_err(refusal)?;
         Ok(Some(client))
     }
@@ -66,10 +64,7 @@ pub(crate) fn refusal(error: Error) -> ApiError {
 
 /// Answers as the API itself would.
 pub(crate) fn refuse(refusal: ApiError) -> Response {
-    let status = refusal.error.status();
-    let wait = refusal.retry_after_ms.map(|millis| [(RETRY_AFTER, millis.div_ceil(1000))]);
-    let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
-    (status, wait, challenge, Json(refusal)).into_response()
+    (refusal.error.status(), refusal.headers(), Json(refusal)).into_response()
 }
 
 /// Reads a request's body, or refuses it for its size: unread, if the request states its length.

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use http::StatusCode;
+use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
+use http::{HeaderMap, HeaderValue, StatusCode};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -96,6 +97,14 @@ impl ApiError {
     pub fn retry_after(self, wait: Duration) -> Self {
         let millis = wait.as_micros().div_ceil(1000).try_into().unwrap_or(u64::MAX);
         Self { retry_after_ms: Some(millis.max(1)), ..self }
+    }
+
+    /// The headers of an answer that carries this refusal.
+    pub fn headers(&self) -> HeaderMap {
+        let wait = self.retry_after_ms.map(|millis| (RETRY_AFTER, millis.div_ceil(1000).into()));
+        let challenge = (self.error == ErrorCode::Unauthorized)
+            .then(|| (WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")));
+        wait.into_iter().chain(challenge).collect()
     }
 }
 

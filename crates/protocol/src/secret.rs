@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use http::HeaderMap;
+use http::header::AUTHORIZATION;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -15,6 +17,12 @@ impl Secret {
     /// 192 random bits behind `prefix`, which tells people and secret scanners what it opens.
     pub fn generate(prefix: &str) -> Self {
         Self(format!("{prefix}_{}", hex::encode(rand::random::<[u8; 24]>())))
+    }
+
+    /// The token in a request's `Authorization` header.
+    pub fn bearer(headers: &HeaderMap) -> Option<Self> {
+        let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+        scheme.eq_ignore_ascii_case("bearer").then(|| token.into())
     }
 
     /// The text, without the spaces and line ends that pasting adds.

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
-use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use hailwire_protocol::{ApiError, ErrorCode, Malformed};
 use hailwire_store::{Overspent, StoreError};
@@ -72,14 +70,6 @@ impl From<Overspent> for Refusal {
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let status = self.0.error.status();
-        let mut response = (status, Json(&self.0)).into_response();
-        if let Some(millis) = self.0.retry_after_ms {
-            response.headers_mut().insert(RETRY_AFTER, millis.div_ceil(1000).into());
-        }
-        if status == StatusCode::UNAUTHORIZED {
-            response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
-        }
-        response
+        (self.0.error.status(), self.0.headers(), Json(&self.0)).into_response()
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use axum::http::HeaderMap;
-use axum::http::header::{AUTHORIZATION, COOKIE, HeaderName, SET_COOKIE};
+use axum::http::header::{COOKIE, HeaderName, SET_COOKIE};
 use hailwire_protocol::{RelayUrl, Secret, Sha256, Visitor};
 
 /// One of the pages' cookies.
@@ -57,14 +57,8 @@ impl Cookie {
     }
 }
 
-/// The token in an `Authorization` header.
-pub fn bearer(headers: &HeaderMap) -> Option<Secret> {
-    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| token.into())
-}
-
 /// The agent's token with which a request is signed in. Only the API can say whether it is good.
 pub fn signed_in_token(headers: &HeaderMap, visitor: &Visitor) -> Option<Secret> {
     let cookie = || AGENT.read(headers, &visitor.base_url);
-    bearer(headers).or_else(|| Some(cookie()?.trim_start_matches(BORROWED).into()))
+    Secret::bearer(headers).or_else(|| Some(cookie()?.trim_start_matches(BORROWED).into()))
 }

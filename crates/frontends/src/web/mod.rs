@@ -26,7 +26,7 @@ use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
-pub use cookies::{bearer, signed_in_token};
+pub use cookies::signed_in_token;
 pub use frame::{Frame, allow_form_target, render};
 pub use guard::same_origin;
 pub use local::LocalInbox;

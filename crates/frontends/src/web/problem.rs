@@ -6,7 +6,6 @@ use askama::Template;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request};
 use axum::http::StatusCode;
-use axum::http::header::RETRY_AFTER;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use hailwire_client::Error;
@@ -76,8 +75,7 @@ impl Problem {
 
     /// Sends a page that tells of this problem.
     pub fn render(&self, page: &impl Template) -> Response {
-        let wait = self.0.retry_after_ms.map(|ms| [(RETRY_AFTER, ms.div_ceil(1000))]);
-        (wait, render(self.status(), page)).into_response()
+        (self.0.headers(), render(self.status(), page)).into_response()
     }
 
     fn title(&self) -> &'static str {

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use axum::http::HeaderMap;
-use axum::http::header::AUTHORIZATION;
 use hailwire_protocol::signing::Received;
 use hailwire_protocol::wire::{Access, Custody, Scope};
-use hailwire_protocol::{ErrorCode, Handle, Sha256};
+use hailwire_protocol::{ErrorCode, Handle, Secret, Sha256};
 
 use super::signatures::{Evidence, Head, unauthorized};
 use crate::Relay;
@@ -63,8 +62,7 @@ impl Caller {
 
 /// The hash of the request's bearer token.
 pub(crate) fn bearer(headers: &HeaderMap) -> Option<Sha256> {
-    let (scheme, token) = headers.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| Sha256::of(token.trim()))
+    Some(Secret::bearer(headers)?.hash())
 }
 
 /// Refuses an agent that is banned or closed.

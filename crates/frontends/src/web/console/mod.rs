@@ -21,7 +21,7 @@ use super::cookies::OPERATOR;
 use super::fields::{Chosen, Done, Fields, seconds_in};
 use super::problem::Page;
 use super::show::{self, SecretPage};
-use super::{Frame, Problem, Routes, Site, Visit, bearer, render};
+use super::{Frame, Problem, Routes, Site, Visit, render};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -48,7 +48,9 @@ pub(super) fn operator(visit: &Visit) -> Result<Client, Problem> {
     let key = pass_key(visit)?;
     let from_pass =
         || key.open(OPERATOR.read(&visit.headers, visit.url())?, SystemTime::now().into());
-    visit.client(Some(bearer(&visit.headers).or_else(from_pass).ok_or_else(Problem::sign_in)?))
+    visit.client(Some(
+        Secret::bearer(&visit.headers).or_else(from_pass).ok_or_else(Problem::sign_in)?,
+    ))
 }
 
 #[derive(Template)]
