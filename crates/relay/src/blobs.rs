@@ -21,11 +21,13 @@ use url::Url;
 use crate::StartError;
 use crate::refusal::{Refusal, Result};
 
-/// An upload holds about this many parts in memory.
+/// A transfer holds about this many parts in memory.
 const PARTS_HELD: usize = 3;
 const PART_BYTES: usize = 1 << 20;
 /// Small, since a folder takes parts of any size and many transfers may be under way.
 const FOLDER_PART_BYTES: usize = 256 << 10;
+/// How much of a local file is read at a time.
+const FOLDER_READ_BYTES: usize = 64 << 10;
 /// The smallest part that S3 takes.
 const S3_PART_BYTES: usize = 5 << 20;
 /// The setting that says where a shared database's nodes keep files.
@@ -121,6 +123,14 @@ impl Blobs {
         }
     }
 
+    /// The most that one download holds in memory.
+    pub(crate) fn download_memory(&self) -> usize {
+        match self {
+            Self::Objects { folder: Some(_), .. } => PARTS_HELD * FOLDER_READ_BYTES,
+            _ => PARTS_HELD * PART_BYTES,
+        }
+    }
+
     /// Stores all of `content`. After a failure, [`Blobs::delete`] removes what was written.
     pub(crate) async fn write(
         &self,
@@ -145,7 +155,7 @@ impl Blobs {
                     object_store::GetResultPayload::File(file, _) => {
                         tokio_util::io::ReaderStream::with_capacity(
                             tokio::fs::File::from_std(file),
-                            FOLDER_PART_BYTES / 4,
+                            FOLDER_READ_BYTES,
                         )
                         .map_err(Refusal::storage)
                         .boxed()

@@ -89,13 +89,30 @@ def test_readers_that_never_read_a_room(besieged):
         eventually("a reader that reads was served", lambda: reader.get("recv").is_success)
 
 
+def stored_file(relay, size):
+    """The path of a file of `size` bytes, and the credentials that fetch it."""
+    owner = bearer(relay.register("owner"))
+    file = ok(relay.http.post("/v1/files", content=bytes(size), headers=owner))
+    return f"/v1/files/{file['id']}", owner
+
+
 def test_downloads_that_are_never_read(besieged):
-    owner = bearer(besieged.register("owner"))
-    file = ok(besieged.http.post("/v1/files", content=bytes(8 * MIB), headers=owner))
-    request = head("GET", f"/v1/files/{file['id']}", owner)
+    path, owner = stored_file(besieged, 8 * MIB)
     with Crowd(besieged) as crowd:
-        assert 200 in {status_of(peer) for peer in [crowd.connect(request) for _ in range(1500)]}
-        assert len(besieged.http.get(file["url"], headers=owner).content) == 8 * MIB
+        peers = [crowd.connect(head("GET", path, owner)) for _ in range(1500)]
+        assert 200 in {status_of(peer) for peer in peers}
+        eventually(
+            "a reader that reads got all of it",
+            lambda: len(besieged.http.get(path, headers=owner).content) == 8 * MIB,
+        )
+
+
+def test_a_download_that_finds_no_space_is_refused_before_it_begins(start_relay):
+    relay = start_relay("--limit", "buffers=1MiB")
+    path, owner = stored_file(relay, 32 * MIB)
+    with Crowd(relay) as crowd:
+        peers = [crowd.connect(head("GET", path, owner)) for _ in range(40)]
+        assert {status_of(peer) for peer in peers} == {200, 503}
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use axum::Router;
-use axum::body::{Body, HttpBody};
+use axum::body::Body;
 use axum::extract::{MatchedPath, Request};
 use axum::http::header::CONNECTION;
 use axum::http::{HeaderName, HeaderValue, Method};
@@ -79,14 +79,14 @@ impl Routers {
 /// Replaces an answer that found no space, or that was to a body which the server itself cut off.
 fn settle(link: &Link, response: Response<Body>) -> Response {
     let reception = *link.reception.lock();
-    let length = response.body().size_hint().lower().try_into().unwrap_or(usize::MAX);
+    let claim = response_body::claim(link, &response).unwrap_or(0);
     let mut response = match reception {
         Reception::TooLong => {
             let most = link.relay.largest_request();
             let message = format!("the request is over {most} bytes: send large content as a file");
             Refusal(ErrorCode::TooLarge.because(message)).into_response()
         }
-        Reception::Whole | Reception::Unfinished if link.hold(length) => response,
+        Reception::Whole | Reception::Unfinished if link.hold(claim) => response,
         _ => link.crowded().into_response(),
     };
     if reception != Reception::Whole {

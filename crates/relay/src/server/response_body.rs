@@ -7,31 +7,45 @@ use std::time::Instant;
 
 use axum::BoxError;
 use axum::body::Body;
+use axum::http::HeaderValue;
+use axum::http::header::CONTENT_TYPE;
 use axum::response::Response;
 use bytes::{Buf, Bytes};
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
 
 use super::link::{Link, STEP_BYTES, UNCOUNTED_BYTES};
 
-/// The source of a stream keeps buffers of its own, about as large as the pieces that it yields.
-const STREAM_COPIES: usize = 3;
+/// A stream of events keeps buffers of its own, about as large as the pieces that it yields.
+const EVENT_COPIES: usize = 3;
+
+/// What `response` holds from its first byte to its last. It is claimed before the head is sent,
+/// so that an answer which has begun is never cut off for want of space.
+///
+/// A stream of events claims nothing: it mostly waits, and its reader can resume.
+pub(super) fn claim(link: &Link, response: &Response) -> Option<usize> {
+    let is_events = |kind: &HeaderValue| kind.as_bytes().starts_with(b"text/event-stream");
+    match response.body().size_hint().exact() {
+        Some(length) => Some(length.try_into().unwrap_or(usize::MAX)),
+        None if response.headers().get(CONTENT_TYPE).is_some_and(is_events) => None,
+        None => Some(link.relay.blobs.download_memory()),
+    }
+}
 
 /// Ends the link's request when `response` has been written, which for a short one is `now`.
 pub(super) fn watch(link: &Arc<Link>, response: Response, now: Instant) -> Response {
-    let length = response.body().size_hint().exact();
-    if length.is_some_and(|length| length <= UNCOUNTED_BYTES as u64) {
+    let claim = claim(link, &response);
+    if claim.is_some_and(|bytes| bytes <= UNCOUNTED_BYTES) {
         link.end_request(now);
         return response;
     }
-    let copies = if length.is_some() { 1 } else { STREAM_COPIES };
     let link = Arc::clone(link);
-    response.map(|source| Body::new(Watched { source, link, copies, piece: Bytes::new(), held: 0 }))
+    response.map(|source| Body::new(Watched { source, link, claim, piece: Bytes::new(), held: 0 }))
 }
 
 struct Watched {
     source: Body,
     link: Arc<Link>,
-    copies: usize,
+    claim: Option<usize>,
     /// What is left of the source's last piece. All of that piece is in memory until none is.
     piece: Bytes,
     held: usize,
@@ -48,7 +62,7 @@ impl HttpBody for Watched {
         if self.piece.is_empty() {
             self.piece = Bytes::new();
             let polled = Pin::new(&mut self.source).poll_frame(context);
-            if polled.is_pending() {
+            if polled.is_pending() && self.claim.is_none() {
                 self.link.release();
             }
             self.piece = match ready!(polled?).map(Frame::into_data) {
@@ -56,7 +70,7 @@ impl HttpBody for Watched {
                 Some(Err(trailers)) => return Poll::Ready(Some(Ok(trailers))),
                 None => return Poll::Ready(None),
             };
-            self.held = self.piece.len() * self.copies;
+            self.held = self.claim.unwrap_or(self.piece.len() * EVENT_COPIES);
         }
         if !self.link.hold(self.held) {
             return Poll::Ready(Some(Err(self.link.crowded().into())));
