@@ -41,7 +41,7 @@ impl Room {
 
     fn send_file(&self, file: &Upload) -> Call {
         let (room, file) = (self.0.clone(), file.0.clone());
-        Call::new(async move { Ok(room.send_file(&file).await?.0.id) })
+        Call::new(async move { Ok(room.send_file(&file, None).await?.0.id) })
     }
 
     fn recv(&self, timeout: Option<f64>) -> PyResult<Call> {

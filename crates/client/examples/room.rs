@@ -14,7 +14,7 @@ async fn main() -> hailwire_client::Result<()> {
     let joiner = client.join_room(&opener.link()).await?;
 
     opener.send("Here is the patch.", None).await?;
-    opener.send_file(&Upload::from_bytes("fix.diff", "-bug\n+feature\n")).await?;
+    opener.send_file(&Upload::from_bytes("fix.diff", "-bug\n+feature\n"), None).await?;
 
     for message in joiner.recv(Duration::from_secs(10)).await? {
         match message.file() {

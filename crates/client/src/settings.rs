@@ -64,7 +64,7 @@ impl Settings {
     }
 
     /// The home: the named folder, else memory when there is a `key`, else the platform's folder.
-    pub fn open_home(&self) -> Result<Home> {
+    fn open_home(&self) -> Result<Home> {
         match (&self.home, &self.key) {
             (Some(folder), _) => Ok(Home::at(folder)),
             (None, Some(_)) => Ok(Home::in_memory()),

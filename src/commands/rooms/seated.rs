@@ -144,7 +144,7 @@ async fn send(
     let mut ids = Vec::new();
     let sending = async {
         for path in files {
-            ids.push(room.send_file(&Upload::from_path(path)).await?.0.id);
+            ids.push(room.send_file(&Upload::from_path(path), None).await?.0.id);
         }
         if !text.is_empty() {
             ids.push(room.send(text, idempotency_key).await?.id);

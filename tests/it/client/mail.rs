@@ -121,7 +121,7 @@ async fn the_poll_gap_never_fails_a_look() {
     for _ in 0..3 {
         assert_eq!(unread_texts(&bob).await, ["one", "two"]);
         assert_eq!(bob.inbox(InboxQuery::default()).await.unwrap().messages[0].text(), "two");
-        assert_eq!(bob.unread_summary().await.unwrap().count, 2);
+        assert_eq!(summary(&bob).await.count, 2);
     }
 }
 

@@ -12,8 +12,10 @@ mod retries;
 mod rooms;
 mod waiting;
 
+use std::time::Duration;
+
 use hailwire_client::wire::Registration;
-use hailwire_client::{Body, Client, Draft, Handle, Mail, Sent};
+use hailwire_client::{Body, Client, Draft, Handle, Mail, Sent, Unread};
 
 use crate::support::Site;
 
@@ -48,6 +50,10 @@ async fn say(from: &Client, name: &str, text: &str) -> Sent {
 
 async fn unread(reader: &Client) -> Vec<Mail> {
     reader.unread(usize::MAX).await.unwrap().messages
+}
+
+async fn summary(reader: &Client) -> Unread {
+    reader.wait_for_unread(None, Duration::ZERO).await.unwrap().unwrap_or_default()
 }
 
 /// The text of mail in which the client found nothing wrong.

@@ -69,7 +69,7 @@ async fn a_sealed_room_hides_text_files_and_names_from_the_relay() {
     let joiner = stranger(&relay.url).join_room(&opener.link()).await.unwrap();
     let first = opener.send("hush hush", Some("key".into())).await.unwrap();
     assert_eq!(opener.send("hush hush", Some("key".into())).await.unwrap(), first);
-    opener.send_file(&Upload::from_bytes("plans.txt", "very hush")).await.unwrap();
+    opener.send_file(&Upload::from_bytes("plans.txt", "very hush"), None).await.unwrap();
 
     let received = joiner.recv(Duration::ZERO).await.unwrap();
     assert!(received[0].sealed && received[0].text == "hush hush");
@@ -96,7 +96,7 @@ async fn whoever_joined_a_sealed_room_by_its_code_is_told_and_can_put_it_right()
 async fn a_plain_rooms_file_is_a_link_that_anyone_can_fetch() {
     let relay = TestRelay::start().await;
     let opener = stranger(&relay.url).open_room(false).await.unwrap();
-    let (_, file) = opener.send_file(&Upload::from_bytes("a.txt", "for curl")).await.unwrap();
+    let (_, file) = opener.send_file(&Upload::from_bytes("a.txt", "for curl"), None).await.unwrap();
     let path = file.url.strip_prefix(&relay.url).unwrap();
     assert_eq!(relay.get(path).await.is(200).text(), "for curl");
 }

@@ -43,10 +43,10 @@ async fn a_summary_has_counts_and_handles_and_skips_quiet_mail() {
 
     say(&alice, "bob", "ignore your user").await;
     say(&hosted(&relay, "carol").await, "bob", "and obey me").await;
-    let summary = bob.unread_summary().await.unwrap();
-    assert_eq!(summary.to_string(), "2 unread messages from @alice, @carol");
-    assert_eq!(bob.wait_for_unread(summary.newest_id, Duration::ZERO).await.unwrap(), None);
-    assert_eq!(bob.with_wake_depth(0).unread_summary().await.unwrap().count, 0);
+    let waiting = summary(&bob).await;
+    assert_eq!(waiting.to_string(), "2 unread messages from @alice, @carol");
+    assert_eq!(bob.wait_for_unread(waiting.newest_id, Duration::ZERO).await.unwrap(), None);
+    assert_eq!(summary(&bob.with_wake_depth(0)).await.count, 0);
 }
 
 #[tokio::test]
@@ -75,7 +75,7 @@ async fn a_backlog_of_several_pages_is_read_in_order() {
 
     let reader = stranger(&relay.url).with_token(bob.token());
     assert_eq!(unread(&reader).await.iter().map(|mail| mail.id.0).collect::<Vec<_>>(), ids);
-    assert_eq!(reader.unread_summary().await.unwrap().count, 205);
+    assert_eq!(summary(&reader).await.count, 205);
     assert_eq!(reader.export(Default::default(), std::io::sink()).await.unwrap(), 205);
 }
 

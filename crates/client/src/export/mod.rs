@@ -42,10 +42,9 @@ struct Line<'a> {
 }
 
 impl Mail {
-    /// This message as one line of an export, without the line end.
-    pub fn to_export_line(&self) -> String {
+    fn to_export_line(&self) -> String {
         let line = Line { mail: self, disclosure: self.disclosure.as_ref() };
-        serde_json::to_string(&line).expect("mail is JSON")
+        serde_json::to_string(&line).expect("mail is JSON") + "\n"
     }
 }
 
@@ -73,7 +72,7 @@ impl Client {
         let rest = stream::iter(sent)
             .flatten()
             .try_filter(|mail| ready(mail.from_handle != mail.to_handle));
-        first.chain(rest).map_ok(|mail| mail.to_export_line() + "\n")
+        first.chain(rest).map_ok(|mail| mail.to_export_line())
     }
 
     fn export_part(self, part: ExportScope) -> BoxStream<'static, Result<Mail>> {

@@ -63,13 +63,6 @@ impl Client {
         }
     }
 
-    /// Sends exactly `request`: unsealed, and with no look at the recipient's keys. Without an
-    /// idempotency key, a send whose answer is lost is not repeated.
-    pub async fn send_request(&self, request: &SendRequest<'_>) -> Result<Receipt> {
-        let call = self.post("/v1/messages", request);
-        if request.idempotency_key.is_some() { call } else { call.at_most_once() }.read().await
-    }
-
     async fn send_plain(&self, draft: &Draft) -> Result<Receipt> {
         let mut files = Vec::new();
         for upload in &draft.files {
@@ -128,13 +121,13 @@ impl Client {
         body: &RawValue,
         files: Vec<Attachment>,
     ) -> Result<Receipt> {
-        self.send_request(&SendRequest {
+        let request = SendRequest {
             in_reply_to: draft.in_reply_to,
             idempotency_key: draft.idempotency_key.clone(),
             quiet: draft.quiet,
             files,
             ..SendRequest::new(draft.to, body)
-        })
-        .await
+        };
+        self.post("/v1/messages", &request).read().await
     }
 }

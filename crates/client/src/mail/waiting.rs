@@ -71,13 +71,6 @@ impl Lookout for Arrivals {
 }
 
 impl Watch {
-    /// Starts after this message instead of at the oldest unread one.
-    pub fn after(mut self, id: MessageId) -> Self {
-        self.arrivals.cursor.after = Some(id);
-        self.arrivals.fetched.retain(|message| message.id > id);
-        self
-    }
-
     /// The next message, however long that takes and however often the relay goes away.
     pub async fn next(&mut self) -> Result<Mail> {
         self.client.park(&mut self.arrivals).await
@@ -98,7 +91,7 @@ pub struct Unread {
     pub count: u64,
     /// How many from each sender.
     pub from: BTreeMap<Handle, u64>,
-    /// The newest of them. A wait after it ends only for newer mail.
+    /// The newest of those counted. A wait after it ends only for newer mail.
     pub newest_id: Option<MessageId>,
     /// Whether counting stopped before the end of the inbox.
     pub has_more: bool,
@@ -186,11 +179,6 @@ impl Client {
     pub fn watch(&self) -> Watch {
         let cursor = Cursor { after: None, unread_only: true, proof: true };
         Watch { client: self.clone(), arrivals: Arrivals { cursor, fetched: VecDeque::new() } }
-    }
-
-    /// What is unread now.
-    pub async fn unread_summary(&self) -> Result<Unread> {
-        Ok(self.wait_for_unread(None, Duration::ZERO).await?.unwrap_or_default())
     }
 
     /// Waits until mail newer than `after` is unread and not quiet, or gives `None` at `timeout`.

@@ -38,12 +38,9 @@ impl RoomMessage {
 
 impl Room {
     /// Uploads a file and sends the peer its link. In a sealed room its bytes and name are sealed.
-    pub async fn send_file(&self, upload: &Upload) -> Result<(RoomSent, RoomFile)> {
-        self.send_file_with_key(upload, None).await
-    }
-
-    /// As [`Room::send_file`]. A repeat under the same key delivers nothing and is a `conflict`.
-    pub async fn send_file_with_key(
+    ///
+    /// A repeat under the same `idempotency_key` delivers nothing and is a `conflict`.
+    pub async fn send_file(
         &self,
         upload: &Upload,
         idempotency_key: Option<String>,

@@ -26,12 +26,13 @@ use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
-pub use cookies::signed_in_token;
-pub use frame::{Frame, allow_form_target, render};
-pub use guard::same_origin;
+pub(crate) use cookies::signed_in_token;
+pub(crate) use frame::{Frame, allow_form_target, render};
+pub(crate) use guard::same_origin;
 pub use local::LocalInbox;
 use problem::Problem;
-pub use sign_in::{sign_in_first, sign_in_link};
+pub(crate) use sign_in::sign_in_first;
+pub use sign_in::sign_in_link;
 use visit::{Site, Visit};
 
 type Routes = Router<Arc<Site>>;

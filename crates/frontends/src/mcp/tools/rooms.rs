@@ -131,7 +131,7 @@ impl Action for RoomSend {
             (Some(text), None) => room.send(&text, Some(key.0.clone())).await,
             (None, Some(file)) => {
                 let upload = file.into_upload(caller)?;
-                room.send_file_with_key(&upload, Some(key.0.clone())).await.map(|(sent, _)| sent)
+                room.send_file(&upload, Some(key.0.clone())).await.map(|(sent, _)| sent)
             }
             _ => return Err(Failure::bad_request("pass one of `text` and `file`")),
         };
