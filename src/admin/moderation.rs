@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
-use hailwire_client::{Client, Settings, printable_line};
+use hailwire_client::{Client, FULL_PAGE, Settings, printable_line};
 use hailwire_protocol::limits::Period;
 use hailwire_protocol::wire::{
-    DONE, InviteInfo, InviteRequest, RelayStatus, RosterEntry, RosterQuery, Whole,
+    DONE, InviteInfo, InviteRequest, RelayStatus, RosterEntry, RosterQuery,
 };
 use hailwire_protocol::{Handle, Malformed};
 use indicatif::HumanBytes;
@@ -150,8 +150,7 @@ fn terms(invite: &InviteInfo) -> String {
 }
 
 async fn show_roster(relay: &Client, prefix: Option<String>, output: Output) -> Result<()> {
-    let mut query =
-        RosterQuery { prefix, limit: Some(Whole(Whole::LONGEST_PAGE as u64)), after: None };
+    let mut query = RosterQuery { prefix, limit: FULL_PAGE, after: None };
     let mut roster = relay.roster(&query).await?;
     while roster.has_more {
         query.after = roster.agents.last().map(|agent| agent.handle);

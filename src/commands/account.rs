@@ -78,7 +78,7 @@ impl Register {
         let newcomer = output.observing(options.settings()?.unregistered()?);
         let has_invite = registration.invite.is_some();
         let (client, mut profile) = match newcomer.register(registration).await {
-            Err(error) if !has_invite && error.code() == Some(ErrorCode::Forbidden) => {
+            Err(error) if !has_invite && error.is(ErrorCode::Forbidden) => {
                 return Err(anyhow::Error::new(error).context("no --invite CODE was given"));
             }
             registered => registered?,

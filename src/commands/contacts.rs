@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Subcommand;
 use hailwire_client::Handle;
-use hailwire_client::wire::{Accepts, Contact, Contacts, ProfileChange, Standing};
+use hailwire_client::wire::{Accepts, Contacts, ProfileChange, Standing};
 
 use super::{Options, input, view};
 
@@ -44,12 +44,7 @@ impl Command {
             Self::Block { handle } => client.block(handle).await?,
             Self::Unblock { handle } => client.unblock(handle).await?,
             Self::Allow { handle } => client.allow(handle).await?,
-            Self::Disallow { handle } => {
-                let allowed = Contact { handle, standing: Standing::Allowed };
-                if client.contacts().await?.contacts.contains(&allowed) {
-                    client.remove_contact(handle).await?;
-                }
-            }
+            Self::Disallow { handle } => client.disallow(handle).await?,
             Self::Contacts { accept: None } => {}
             Self::Contacts { accept } => {
                 let change = ProfileChange { accepts: accept, ..ProfileChange::default() };

@@ -57,7 +57,7 @@ impl Options {
 
     /// The outcome of a guest's call. If the relay wanted an agent, the error says why there is none.
     pub fn as_guest<T>(&self, outcome: hailwire_client::Result<T>) -> Result<T> {
-        if outcome.as_ref().is_err_and(|error| error.code() == Some(ErrorCode::Unauthorized)) {
+        if outcome.as_ref().is_err_and(|error| error.is(ErrorCode::Unauthorized)) {
             self.agent()?;
         }
         Ok(outcome?)

@@ -24,30 +24,13 @@ struct Stretch {
 }
 
 impl Stretch {
-    async fn gather(
-        &self,
-        fetch: impl AsyncFn(Option<Whole>, Option<Whole>) -> hailwire_client::Result<Page>,
-    ) -> Result<Page> {
-        gather(self.limit, Some(self.after.map_or(Whole(0), Whole::from)), fetch).await
+    fn limit(&self) -> usize {
+        self.limit.map_or(usize::MAX, NonZeroUsize::get)
     }
-}
 
-/// Joins pages until there are `limit` messages. `fetch` takes a size and the id to go on from.
-async fn gather(
-    limit: Option<NonZeroUsize>,
-    start: Option<Whole>,
-    fetch: impl AsyncFn(Option<Whole>, Option<Whole>) -> hailwire_client::Result<Page>,
-) -> Result<Page> {
-    let limit = limit.map_or(usize::MAX, NonZeroUsize::get);
-    let mut all = Page { messages: Vec::new(), has_more: true };
-    while all.has_more && all.messages.len() < limit {
-        let size = Whole((limit - all.messages.len()).min(Whole::LONGEST_PAGE) as u64);
-        let page =
-            fetch(Some(size), all.messages.last().map(|last| last.id.into()).or(start)).await?;
-        all.has_more = page.has_more && !page.messages.is_empty();
-        all.messages.extend(page.messages);
+    fn start(&self) -> Option<Whole> {
+        Some(self.after.map_or(Whole(0), Whole::from))
     }
-    Ok(all)
 }
 
 /// A list of mail, and the flag that shows more of it.
@@ -70,10 +53,10 @@ pub struct Inbox {
 impl Inbox {
     pub async fn run(self, options: &Options) -> Result<()> {
         let (client, unread) = (options.agent()?, Some(!self.all));
-        let fetch = async |limit, after_id| {
-            client.inbox(InboxQuery { limit, after_id, unread, ..InboxQuery::default() }).await
+        let fetch = |limit, after_id| {
+            client.inbox(InboxQuery { limit, after_id, unread, ..InboxQuery::default() })
         };
-        let page = self.stretch.gather(fetch).await?;
+        let page = Page::gather(self.stretch.limit(), self.stretch.start(), fetch).await?;
         options.output().show(&page, || match (self.all, page.messages.is_empty()) {
             (true, _) => listing(&page, true, "No mail.", "--after"),
             (false, true) => "No unread mail.".into(),
@@ -98,10 +81,10 @@ pub struct Outbox {
 impl Outbox {
     pub async fn run(self, options: &Options) -> Result<()> {
         let client = options.agent()?;
-        let fetch = async |limit, before_id| {
-            client.outbox(PageQuery { limit, before_id, ..PageQuery::default() }).await
+        let fetch = |limit, before_id| {
+            client.outbox(PageQuery { limit, before_id, ..PageQuery::default() })
         };
-        let page = gather(Some(self.limit), self.before.map(Whole::from), fetch).await?;
+        let page = Page::gather(self.limit.get(), self.before.map(Whole::from), fetch).await?;
         options.output().show(&page, || listing(&page, true, "No sent mail.", "--before"))
     }
 }
@@ -109,7 +92,7 @@ impl Outbox {
 /// The thread of the message `id`. The one that began a thread may have expired, or been another's.
 pub async fn thread_of(client: &Client, id: MessageId) -> Result<MessageId> {
     match client.message(id).await {
-        Err(error) if error.code() == Some(ErrorCode::NotFound) => {
+        Err(error) if error.is(ErrorCode::NotFound) => {
             let first = PageQuery { limit: Some(Whole(1)), ..PageQuery::default() };
             ensure!(!client.thread(id, first).await?.messages.is_empty(), error);
             Ok(id)
@@ -132,10 +115,10 @@ impl Thread {
     pub async fn run(self, options: &Options) -> Result<()> {
         let client = options.agent()?;
         let thread = thread_of(&client, self.id).await?;
-        let fetch = async |limit, after_id| {
-            client.thread(thread, PageQuery { limit, after_id, ..PageQuery::default() }).await
+        let fetch = |limit, after_id| {
+            client.thread(thread, PageQuery { limit, after_id, ..PageQuery::default() })
         };
-        let page = self.stretch.gather(fetch).await?;
+        let page = Page::gather(self.stretch.limit(), self.stretch.start(), fetch).await?;
         options.output().show(&page, || listing(&page, true, "No more mail.", "--after"))
     }
 }

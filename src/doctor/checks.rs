@@ -37,7 +37,7 @@ pub(super) async fn all(client: &Client) -> Vec<Check> {
 
 fn unreachable(url: &RelayUrl, error: &Error) -> Check {
     let advice = match error {
-        _ if error.code() == Some(ErrorCode::Forbidden) => {
+        _ if error.is(ErrorCode::Forbidden) => {
             format!("start the relay with --public-url {url}")
         }
         Error::Unreachable { cause, .. } if cause.contains("certificate") => {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::commands::{Failure, Options};
+use crate::commands::{Failure, LOCAL, Options};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -64,7 +64,7 @@ pub(crate) async fn run(options: &Options) -> Result<()> {
     let report = Report { checks: checks::all(&client).await };
     options.output().show(&report, || report.checks.iter().map(Check::lines).collect())?;
     if report.checks.iter().any(|check| check.verdict == Verdict::Fail) {
-        return Err(Failure::Shown(1).into());
+        return Err(Failure::Shown(LOCAL).into());
     }
     Ok(())
 }

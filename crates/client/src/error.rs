@@ -123,7 +123,8 @@ impl Error {
             || matches!(self.code(), Some(ErrorCode::RateLimited | ErrorCode::Unavailable))
     }
 
-    pub(crate) fn is(&self, code: ErrorCode) -> bool {
+    /// Whether this is a refusal with `code`.
+    pub fn is(&self, code: ErrorCode) -> bool {
         self.code() == Some(code)
     }
 

@@ -163,7 +163,7 @@ impl<H: Handler> Desk<'_, H> {
             let reply = Draft { sealing, ..reply }.with_key(format!("reply-to-{}", mail.id));
             sent = match self.client.send(reply).await {
                 // Another node has answered, or this one did and then crashed.
-                Err(error) if error.code() == Some(ErrorCode::Conflict) => None,
+                Err(error) if error.is(ErrorCode::Conflict) => None,
                 sent => Some(sent?),
             };
         }

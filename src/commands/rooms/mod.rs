@@ -110,7 +110,7 @@ async fn list(client: &Client, options: &Options) -> Result<()> {
     for (room, status) in rooms.iter().zip(statuses) {
         let mut document = describe(room);
         let state = match status {
-            Err(error) if error.code() == Some(ErrorCode::NotFound) => continue,
+            Err(error) if error.is(ErrorCode::NotFound) => continue,
             Err(error) => error.to_string(),
             Ok(status) => {
                 document["status"] = json!(status);

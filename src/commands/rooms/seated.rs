@@ -121,7 +121,7 @@ impl Command {
                 show(&room, &room.transcript()?, "", output)
             }
             Self::Close { room, force } => match find(room)?.close(force).await {
-                Err(error) if error.code() == Some(ErrorCode::Unread) => {
+                Err(error) if error.is(ErrorCode::Unread) => {
                     Err(error).context("the room stays open unless you add --force")
                 }
                 closed => {

@@ -2,7 +2,7 @@
 
 use hailwire_protocol::Handle;
 use hailwire_protocol::wire::{
-    ContactChange, Contacts, Me, MintedToken, ProfileChange, Redemption, Standing, Ticket,
+    Contact, ContactChange, Contacts, Me, MintedToken, ProfileChange, Redemption, Standing, Ticket,
     TicketRequest, TokenRequest, Tokens, WebhookInfo, WebhookRequest,
 };
 use http::Method;
@@ -69,16 +69,24 @@ impl Client {
 
     /// Lifts a block. An allowed handle stays allowed.
     pub async fn unblock(&self, handle: Handle) -> Result<()> {
-        let mut contacts = self.contacts().await?.contacts.into_iter();
-        if contacts.any(|known| known.handle == handle && known.standing == Standing::Blocked) {
-            self.remove_contact(handle).await?;
-        }
-        Ok(())
+        self.lift(handle, Standing::Blocked).await
     }
 
     /// Takes mail from `handle` even when the agent accepts only its contacts'.
     pub async fn allow(&self, handle: Handle) -> Result<()> {
         self.set_contact(handle, Standing::Allowed).await
+    }
+
+    /// Undoes [`Client::allow`]. A blocked handle stays blocked.
+    pub async fn disallow(&self, handle: Handle) -> Result<()> {
+        self.lift(handle, Standing::Allowed).await
+    }
+
+    async fn lift(&self, handle: Handle, standing: Standing) -> Result<()> {
+        if self.contacts().await?.contacts.contains(&Contact { handle, standing }) {
+            self.remove_contact(handle).await?;
+        }
+        Ok(())
     }
 
     /// The agent's webhook.

@@ -11,7 +11,27 @@ use super::opening::Role;
 use crate::{Client, Error, Mail, Page, Result};
 
 /// The `limit` that asks for as much as a relay gives at once.
-pub(crate) const FULL_PAGE: Option<Whole> = Some(Whole(Whole::LONGEST_PAGE as u64));
+pub const FULL_PAGE: Option<Whole> = Some(Whole(Whole::LONGEST_PAGE as u64));
+
+impl Page {
+    /// Joins pages until there are `limit` messages. `fetch` takes a size and the id to go on
+    /// from, which at first is `start`.
+    pub async fn gather<F: Future<Output = Result<Self>>>(
+        limit: usize,
+        start: Option<Whole>,
+        fetch: impl Fn(Option<Whole>, Option<Whole>) -> F,
+    ) -> Result<Self> {
+        let mut all = Self { messages: Vec::new(), has_more: true };
+        while all.has_more && all.messages.len() < limit {
+            let size = Whole((limit - all.messages.len()).min(Whole::LONGEST_PAGE) as u64);
+            let from = all.messages.last().map(|last| last.id.into()).or(start);
+            let page = fetch(Some(size), from).await?;
+            all.has_more = page.has_more && !page.messages.is_empty();
+            all.messages.extend(page.messages);
+        }
+        Ok(all)
+    }
+}
 
 impl Client {
     /// A page of the inbox: newest first, or with `after_id` oldest first. Reading changes nothing.
@@ -22,19 +42,11 @@ impl Client {
 
     /// Up to `limit` unacknowledged messages, oldest first.
     pub async fn unread(&self, limit: usize) -> Result<Page> {
-        let mut unread = Page { messages: Vec::new(), has_more: true };
-        while unread.has_more && unread.messages.len() < limit {
-            let query = InboxQuery {
-                limit: Some(Whole((limit - unread.messages.len()) as u64)),
-                after_id: Some(unread.messages.last().map_or(Whole(0), |last| last.id.into())),
-                unread: Some(true),
-                ..InboxQuery::default()
-            };
-            let page = self.inbox(query).await?;
-            unread.has_more = page.has_more && !page.messages.is_empty();
-            unread.messages.extend(page.messages);
-        }
-        Ok(unread)
+        let unread = Some(true);
+        let fetch = |limit, after_id| {
+            self.inbox(InboxQuery { limit, after_id, unread, ..InboxQuery::default() })
+        };
+        Page::gather(limit, Some(Whole(0)), fetch).await
     }
 
     /// A page of sent mail, in the inbox's order. `acked_at` is the receipt.

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use a2a::{A2AError, ListTasksRequest, ListTasksResponse, TaskState};
+use hailwire_client::FULL_PAGE;
 use hailwire_protocol::wire::PageQuery;
 use hailwire_protocol::{MessageId, Timestamp};
 
-use super::methods::{Exchange, FULL_PAGE, PAGES_READ};
+use super::methods::{Exchange, PAGES_READ};
 use super::rpc::Fault;
 use super::task::{Detail, Story, TaskId};
 

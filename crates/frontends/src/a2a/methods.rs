@@ -6,9 +6,9 @@ use a2a::{
     A2AError, CancelTaskRequest, GetTaskRequest, SendMessageRequest, SendMessageResponse, Task,
     TaskState, error_code,
 };
-use hailwire_client::{Client, ErrorCode, Handle, Mail};
+use hailwire_client::{Client, ErrorCode, FULL_PAGE, Handle, Mail};
 use hailwire_protocol::MessageId;
-use hailwire_protocol::wire::{PageQuery, Whole};
+use hailwire_protocol::wire::PageQuery;
 use tokio_util::sync::CancellationToken;
 
 use super::parts::{self, Marks};
@@ -19,7 +19,6 @@ use super::task::{Detail, Story, TaskId};
 const LONGEST_WAIT: Duration = Duration::from_secs(25);
 /// How many pages of mail one look goes through, which bounds its time and memory.
 pub(super) const PAGES_READ: usize = 5;
-pub(super) const FULL_PAGE: Option<Whole> = Some(Whole(Whole::LONGEST_PAGE as u64));
 
 /// The dealings of one caller with one agent.
 pub(super) struct Exchange {
@@ -135,7 +134,7 @@ impl Exchange {
         for _ in 0..PAGES_READ {
             let query = PageQuery { limit: FULL_PAGE, after_id, ..PageQuery::default() };
             let page = match self.client.thread(id.thread, query).await {
-                Err(error) if error.code() == Some(ErrorCode::NotFound) => break,
+                Err(error) if error.is(ErrorCode::NotFound) => break,
                 page => page?,
             };
             after_id = page.messages.last().map(|last| last.id.into());
@@ -156,7 +155,7 @@ impl Exchange {
         let Some(Ok(first)) = context.map(str::parse) else { return Ok(None) };
         match self.client.message(first).await {
             Ok(mail) => Ok(self.is_party(&mail).then_some(first)),
-            Err(error) if error.code() == Some(ErrorCode::NotFound) => Ok(None),
+            Err(error) if error.is(ErrorCode::NotFound) => Ok(None),
             Err(error) => Err(error.into()),
         }
     }

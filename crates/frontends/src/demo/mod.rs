@@ -64,7 +64,7 @@ struct Agent {
 impl Agent {
     async fn enrol(&self) -> Result<()> {
         match self.client.me().await {
-            Err(error) if error.code() == Some(ErrorCode::Unauthorized) => {}
+            Err(error) if error.is(ErrorCode::Unauthorized) => {}
             known => return known.map(drop),
         }
         let handle = self.demo.handle();
@@ -94,7 +94,7 @@ impl Agent {
                 tracing::warn!("the demo agent {handle} is not answering: {logged}");
             }
             // The operator has given the handle to an agent of their own.
-            if error.code() == Some(ErrorCode::Conflict) {
+            if error.is(ErrorCode::Conflict) {
                 return;
             }
             tokio::time::sleep(RESTART_PAUSE).await;

@@ -113,8 +113,7 @@ impl Caller {
         let is_foreign = code_or_link.contains(':') && !code_or_link.starts_with(&own_link);
         self.abroad.store(is_foreign && self.is_local(), Ordering::Relaxed);
         self.client.join_room(code_or_link).await.map_err(|error| {
-            let is_out_of_reach =
-                is_foreign && !self.is_local() && error.code() == Some(ErrorCode::NotFound);
+            let is_out_of_reach = is_foreign && !self.is_local() && error.is(ErrorCode::NotFound);
             let failure = Failure::from(error);
             if is_out_of_reach {
                 return failure.then(format!(

@@ -144,7 +144,7 @@ async fn signed_in(
     let agent = authority.gateway.guest(visitor).with_token(token);
     match agent.me().await {
         Ok(me) => Ok(Some((agent, me))),
-        Err(error) if error.code() == Some(ErrorCode::Unauthorized) => Ok(None),
+        Err(error) if error.is(ErrorCode::Unauthorized) => Ok(None),
         Err(error) => Err(refusal(error).into()),
     }
 }

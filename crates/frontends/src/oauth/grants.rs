@@ -74,7 +74,7 @@ pub(super) async fn revoke(
 ) -> Result<(), Refusal> {
     let Revocation { token } = parse::query(&String::from_utf8_lossy(&form))?;
     match authority.gateway.guest(&visitor).with_token(token).revoke_token("current").await {
-        Err(error) if error.code() != Some(ErrorCode::Unauthorized) => Err(refusal(error).into()),
+        Err(error) if !error.is(ErrorCode::Unauthorized) => Err(refusal(error).into()),
         _ => Ok(()),
     }
 }

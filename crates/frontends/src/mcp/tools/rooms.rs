@@ -48,7 +48,7 @@ impl Action for OpenRoom {
                 Ok(room) => (room, None),
                 Err(error) => {
                     // On a relay that is by invitation, only an agent opens rooms.
-                    if error.code() == Some(ErrorCode::Unauthorized) {
+                    if error.is(ErrorCode::Unauthorized) {
                         caller.signed_in()?;
                     }
                     return Err(error.into());
