@@ -251,3 +251,21 @@ async fn a_sealed_room_takes_no_made_up_repeated_or_reflected_payload() {
     );
     assert!(!proxy.saw(opener.link().split_once('#').unwrap().1) && !proxy.saw("pay 5"));
 }
+
+#[tokio::test]
+async fn a_doubtful_key_is_looked_up_once_a_page_and_taints_no_other_mail() {
+    let (_relay, proxy, alice, bob) = acquainted().await;
+    for text in ["forged", "real", "forged again"] {
+        say(&alice, "bob", text).await;
+    }
+    let (key, url) = (SigningKey::generate(), proxy.url.clone());
+    proxy.alter("/v1/inbox", move |page| {
+        for index in [0, 2] {
+            sign_again(&mut page["messages"][index], &key, &url);
+        }
+    });
+    let look_ups = proxy.bodies("/v1/agents/alice").len();
+    let verified: Vec<_> = unread(&bob).await.iter().map(|mail| mail.verified).collect();
+    assert_eq!(verified, [false, true, false]);
+    assert_eq!(proxy.bodies("/v1/agents/alice").len(), look_ups + 1);
+}

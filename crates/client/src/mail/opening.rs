@@ -3,14 +3,19 @@
 //! A fault in one message is noted on that message. Only a failure that has nothing to do with
 //! it, such as a relay that is away, fails the call, so that good mail is never marked as bad.
 
+use std::collections::btree_map::{BTreeMap, Entry};
+
 use hailwire_protocol::seal::{ContentKey, Envelope, SealError};
-use hailwire_protocol::wire::Message;
-use hailwire_protocol::{ErrorCode, Handle, proof};
+use hailwire_protocol::wire::{Message, Messages};
+use hailwire_protocol::{ErrorCode, Handle, PublicKey, proof};
 
 use super::Disclosure;
 use crate::files::Remote;
 use crate::identity::Keys;
-use crate::{Client, Error, Identity, Mail, Result};
+use crate::{Client, Error, Identity, Mail, Page, Result};
+
+/// What was found of each key on a page. Judging one reads its pin, and may ask the relay.
+type KeyDoubts = BTreeMap<(Handle, PublicKey), Option<String>>;
 
 /// The part that the reader must have in a message.
 #[derive(Debug, Clone, Copy)]
@@ -38,6 +43,18 @@ fn unopened(cause: SealError) -> Error {
 
 impl Client {
     pub(super) async fn open(&self, message: Message, role: Role) -> Result<Mail> {
+        self.open_with(message, role, &mut KeyDoubts::new()).await
+    }
+
+    pub(super) async fn open_page(&self, page: Messages, role: Role) -> Result<Page> {
+        let (mut messages, mut keys) = (Vec::with_capacity(page.messages.len()), KeyDoubts::new());
+        for message in page.messages {
+            messages.push(self.open_with(message, role, &mut keys).await?);
+        }
+        Ok(Page { messages, has_more: page.has_more })
+    }
+
+    async fn open_with(&self, message: Message, role: Role, keys: &mut KeyDoubts) -> Result<Mail> {
         let proven = proof::verify(&message);
         let mut mail = Mail::unchecked(message);
         let mut unopened_because = None;
@@ -53,7 +70,7 @@ impl Client {
             }
         }
         let doubt = match proven {
-            Ok(proven) => self.doubt(&mail, role, &proven.relay).await?,
+            Ok(proven) => self.doubt(&mail, role, &proven.relay, keys).await?,
             Err(cause) => Some(cause.to_string()),
         };
         mail.verified = doubt.is_none();
@@ -62,7 +79,13 @@ impl Client {
     }
 
     /// Why a message whose signature holds is still not to be believed, if it is not.
-    async fn doubt(&self, mail: &Mail, role: Role, signed_for: &str) -> Result<Option<String>> {
+    async fn doubt(
+        &self,
+        mail: &Mail,
+        role: Role,
+        signed_for: &str,
+        keys: &mut KeyDoubts,
+    ) -> Result<Option<String>> {
         if let Some(doubt) = role.doubt(self.whoami().await?, mail) {
             return Ok(Some(doubt));
         }
@@ -74,7 +97,12 @@ impl Client {
                 signed_for.escape_default().to_string()
             )));
         }
-        self.doubt_key(mail.from_handle, mail.public_key).await
+        Ok(match keys.entry((mail.from_handle, mail.public_key)) {
+            Entry::Occupied(judged) => judged.get().clone(),
+            Entry::Vacant(new) => {
+                new.insert(self.doubt_key(mail.from_handle, mail.public_key).await?).clone()
+            }
+        })
     }
 
     async fn unseal(&self, mail: &mut Mail, envelope: Result<Envelope, SealError>) -> Result<()> {

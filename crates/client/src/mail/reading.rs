@@ -96,12 +96,4 @@ impl Client {
     pub(super) async fn raw_page(&self, path: &str, query: PageQuery) -> Result<Messages> {
         self.get(path).query(&PageQuery { proof: Some(true), ..query }).read().await
     }
-
-    pub(super) async fn open_page(&self, page: Messages, role: Role) -> Result<Page> {
-        let mut messages = Vec::with_capacity(page.messages.len());
-        for message in page.messages {
-            messages.push(self.open(message, role).await?);
-        }
-        Ok(Page { messages, has_more: page.has_more })
-    }
 }
