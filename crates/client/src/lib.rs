@@ -55,7 +55,8 @@ pub use hailwire_protocol::{self as protocol, ErrorCode, Handle, MessageId, Rela
 pub use home::Home;
 pub use identity::Identity;
 pub use mail::{
-    AUTO_REPLY_DEPTH, Body, Draft, FULL_PAGE, Mail, NotSealed, Page, Sealing, Sent, Unread, Watch,
+    AUTO_REPLY_DEPTH, Body, Draft, FULL_PAGE, Folder, Mail, NotSealed, Page, Sealing, Sent, Unread,
+    Watch,
 };
 pub use printable::{printable, printable_json, printable_line};
 pub use rooms::{Room, RoomFile, RoomMessage};

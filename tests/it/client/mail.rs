@@ -188,3 +188,14 @@ async fn mail_signed_for_any_of_the_relays_public_urls_verifies() {
     }
     assert_eq!(unread_texts(&bob).await, urls);
 }
+
+#[tokio::test]
+async fn skimmed_mail_is_neither_verified_nor_opened() {
+    let relay = TestRelay::start().await;
+    let (alice, bob) = alice_and_bob(&relay.url).await;
+    let sent = say(&alice, "bob", "hello").await;
+    let page = bob.skim(hailwire_client::Folder::Inbox, Default::default()).await.unwrap();
+    let mail = &page.messages[0];
+    assert_eq!((mail.id, mail.sealed), (sent.id, true));
+    assert!(!mail.verified && !mail.is_readable() && mail.problem.is_some());
+}

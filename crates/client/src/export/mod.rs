@@ -12,12 +12,12 @@ use std::pin::pin;
 use futures_util::stream::{self, BoxStream};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use hailwire_protocol::MessageId;
-use hailwire_protocol::wire::{InboxQuery, PageQuery, Whole};
+use hailwire_protocol::wire::{PageQuery, Whole};
 use serde::Serialize;
 pub use verify::{Audit, Failure, Signer, verify_export};
 
 use crate::mail::{Disclosure, FULL_PAGE};
-use crate::{Client, Error, Mail, Page, Result};
+use crate::{Client, Error, Folder, Mail, Result};
 
 /// Which mail to export.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -65,9 +65,13 @@ impl Client {
         &self,
         scope: ExportScope,
     ) -> impl Stream<Item = Result<String>> + Send + use<> {
-        let first = self.clone().export_part(scope);
+        let first = self.clone().export_folder(match scope {
+            ExportScope::Mailbox | ExportScope::Inbox => Folder::Inbox,
+            ExportScope::Outbox => Folder::Outbox,
+            ExportScope::Thread(id) => Folder::Thread(id),
+        });
         let sent =
-            (scope == ExportScope::Mailbox).then(|| self.clone().export_part(ExportScope::Outbox));
+            (scope == ExportScope::Mailbox).then(|| self.clone().export_folder(Folder::Outbox));
         // Mail to oneself is in both boxes.
         let rest = stream::iter(sent)
             .flatten()
@@ -75,26 +79,16 @@ impl Client {
         first.chain(rest).map_ok(|mail| mail.to_export_line())
     }
 
-    fn export_part(self, part: ExportScope) -> BoxStream<'static, Result<Mail>> {
+    fn export_folder(self, folder: Folder) -> BoxStream<'static, Result<Mail>> {
         let pages = stream::try_unfold((self, Some(Whole(0))), move |(client, after)| async move {
             let Some(after) = after else { return Ok::<_, Error>(None) };
-            let page = client.export_page(part, after).await?;
+            let query =
+                PageQuery { limit: FULL_PAGE, after_id: Some(after), ..PageQuery::default() };
+            let page = client.page(folder, query).await?;
             let next = page.messages.last().map(|last| Whole::from(last.id));
             let next = next.filter(|next| page.has_more && *next > after);
             Ok(Some((stream::iter(page.messages).map(Ok), (client, next))))
         });
         pages.try_flatten().boxed()
-    }
-
-    async fn export_page(&self, part: ExportScope, after_id: Whole) -> Result<Page> {
-        let (limit, after_id) = (FULL_PAGE, Some(after_id));
-        let query = PageQuery { limit, after_id, ..PageQuery::default() };
-        match part {
-            ExportScope::Thread(id) => self.thread(id, query).await,
-            ExportScope::Outbox => self.outbox(query).await,
-            ExportScope::Inbox | ExportScope::Mailbox => {
-                self.inbox(InboxQuery { limit, after_id, ..InboxQuery::default() }).await
-            }
-        }
     }
 }

@@ -11,7 +11,7 @@ mod waiting;
 
 pub use body::Body;
 pub use draft::{Draft, NotSealed, Sealing, Sent};
-pub use reading::FULL_PAGE;
+pub use reading::{FULL_PAGE, Folder};
 pub(crate) use received::Disclosure;
 pub use received::{AUTO_REPLY_DEPTH, Mail, Page};
 pub use waiting::{Unread, Watch};

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use hailwire_protocol::MessageId;
+use hailwire_protocol::seal::Envelope;
 use hailwire_protocol::wire::{
     Acknowledged, Acknowledgement, InboxQuery, Message, Messages, PageQuery, Whole,
 };
@@ -12,6 +13,17 @@ use crate::{Client, Error, Mail, Page, Result};
 
 /// The `limit` that asks for as much as a relay gives at once.
 pub const FULL_PAGE: Option<Whole> = Some(Whole(Whole::LONGEST_PAGE as u64));
+
+/// One of an agent's lists of mail.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Folder {
+    /// What it received.
+    Inbox,
+    /// What it sent.
+    Outbox,
+    /// Its part of the thread that this message began.
+    Thread(MessageId),
+}
 
 impl Page {
     /// Joins pages until there are `limit` messages. `fetch` takes a size and the id to go on
@@ -51,13 +63,34 @@ impl Client {
 
     /// A page of sent mail, in the inbox's order. `acked_at` is the receipt.
     pub async fn outbox(&self, query: PageQuery) -> Result<Page> {
-        self.open_page(self.raw_page("/v1/outbox", query).await?, Role::Sender).await
+        self.page(Folder::Outbox, query).await
     }
 
     /// A page of the thread that `id` began, oldest first.
     pub async fn thread(&self, id: MessageId, query: PageQuery) -> Result<Page> {
-        self.open_page(self.raw_page(&format!("/v1/threads/{id}"), query).await?, Role::Either)
-            .await
+        self.page(Folder::Thread(id), query).await
+    }
+
+    pub(crate) async fn page(&self, folder: Folder, query: PageQuery) -> Result<Page> {
+        let role = match folder {
+            Folder::Inbox => Role::Recipient,
+            Folder::Outbox => Role::Sender,
+            Folder::Thread(_) => Role::Either,
+        };
+        let page = self.raw_page(folder, PageQuery { proof: Some(true), ..query }).await?;
+        self.open_page(page, role).await
+    }
+
+    /// A page on the relay's word alone, at a fraction of the cost of a checked one.
+    /// None of its mail is `verified` or opened.
+    pub async fn skim(&self, folder: Folder, query: PageQuery) -> Result<Page> {
+        let page = self.raw_page(folder, query).await?;
+        let messages = page.messages.into_iter().map(|message| Mail {
+            sealed: Envelope::read(&message.body).is_some(),
+            problem: Some("it was not checked".into()),
+            ..Mail::unchecked(message)
+        });
+        Ok(Page { messages: messages.collect(), has_more: page.has_more })
     }
 
     /// One message that the agent sent or received.
@@ -93,7 +126,16 @@ impl Client {
         self.get("/v1/inbox").query(&query).held_for(wait).read().await
     }
 
-    pub(super) async fn raw_page(&self, path: &str, query: PageQuery) -> Result<Messages> {
-        self.get(path).query(&PageQuery { proof: Some(true), ..query }).read().await
+    pub(super) async fn raw_page(&self, folder: Folder, query: PageQuery) -> Result<Messages> {
+        let PageQuery { limit, before_id, after_id, proof } = query;
+        let path = match folder {
+            Folder::Inbox => {
+                let query = InboxQuery { limit, before_id, after_id, proof, ..Default::default() };
+                return self.raw_inbox(query).await;
+            }
+            Folder::Outbox => "/v1/outbox".into(),
+            Folder::Thread(id) => format!("/v1/threads/{id}"),
+        };
+        self.get(path).query(&query).read().await
     }
 }

@@ -7,7 +7,7 @@ use hailwire_protocol::wire::{Message, PageQuery, Receipt, SendRequest};
 
 use super::FULL_PAGE;
 use super::opening::Role;
-use crate::{Client, Draft, Mail, NotSealed, Result, Sent};
+use crate::{Client, Draft, Folder, Mail, NotSealed, Result, Sent};
 
 /// How far back the first send is sought. A repeat usually follows within the first page.
 const PAGES_SEARCHED: usize = 50;
@@ -34,9 +34,9 @@ impl Client {
     }
 
     async fn sent_under(&self, key: &Option<String>) -> Result<Option<Message>> {
-        let mut query = PageQuery { limit: FULL_PAGE, ..PageQuery::default() };
+        let mut query = PageQuery { limit: FULL_PAGE, proof: Some(true), ..PageQuery::default() };
         for _ in 0..PAGES_SEARCHED {
-            let page = self.raw_page("/v1/outbox", query).await?;
+            let page = self.raw_page(Folder::Outbox, query).await?;
             query.before_id = page.messages.last().map(|last| last.id.into());
             let found = page.messages.into_iter().find(|sent| idempotency_key(sent) == *key);
             if found.is_some() || !page.has_more {

@@ -1,21 +1,21 @@
-//! ListTasks, from the caller's latest sent mail.
+//! ListTasks, from the caller's latest sent mail and what has come in since.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use a2a::{A2AError, ListTasksRequest, ListTasksResponse, TaskState};
-use hailwire_client::FULL_PAGE;
+use hailwire_client::{FULL_PAGE, Folder, Mail};
 use hailwire_protocol::wire::PageQuery;
 use hailwire_protocol::{MessageId, Timestamp};
 
-use super::methods::{Exchange, PAGES_READ};
+use super::exchange::{Exchange, PAGES_READ, Stretch};
 use super::rpc::Fault;
 use super::task::{Detail, Story, TaskId};
 
 /// A2A's own page sizes.
 const DEFAULT_PAGE: i32 = 50;
 const LONGEST_PAGE: i32 = 100;
-/// The state of a task takes a look at its thread, so only the newest are listed.
+/// Sorting takes the state of every task, so only the newest are listed.
 const MOST_LISTED: usize = 200;
 
 /// Where a task stands in the list, which has the latest change first.
@@ -64,37 +64,53 @@ impl Exchange {
     }
 
     async fn latest_stories(&self) -> Result<Vec<Story>, Fault> {
-        let mut threads: BTreeMap<MessageId, Vec<TaskId>> = BTreeMap::new();
-        for id in self.latest_requests().await?.into_iter().rev() {
-            threads.entry(id.thread).or_default().push(id);
-        }
+        let (tasks, sent) = self.latest_requests().await?;
+        let Some(oldest) = tasks.last() else { return Ok(Vec::new()) };
+        // A few tasks are found sooner in their own threads than far down a busy inbox.
+        let pages = (PAGES_READ * tasks.len()).div_ceil(MOST_LISTED);
+        let Stretch { mut mail, cut_after } =
+            self.stretch(Folder::Inbox, oldest.request, pages).await?;
+        // Past the cut, a cancellation could be seen without the reply that came before it.
+        mail.extend(sent.into_iter().filter(|sent| cut_after.is_none_or(|cut| sent.id <= cut)));
+        let threads = by_thread(mail);
+
         let mut stories = Vec::new();
-        for tasks in threads.values() {
-            let thread = self.thread_from(tasks[0]).await?;
-            for &id in tasks {
-                let story = self.story_in(id, &thread);
-                // In a very long thread, a later task lies beyond what was read for the first.
-                stories.push(if story.request().is_some() { story } else { self.read(id).await? });
-            }
+        for id in tasks {
+            let story = self.story_in(id, threads.get(&id.thread).map_or(&[], Vec::as_slice));
+            let is_whole = cut_after.is_none() || (story.request().is_some() && story.has_ended());
+            stories.push(if is_whole { story } else { self.read(id).await? });
         }
         Ok(stories)
     }
 
-    /// Newest first.
-    async fn latest_requests(&self) -> Result<Vec<TaskId>, Fault> {
-        let mut tasks = Vec::new();
+    /// The tasks, newest first, and all that the caller has sent the agent since the oldest.
+    async fn latest_requests(&self) -> Result<(Vec<TaskId>, Vec<Mail>), Fault> {
+        let (mut tasks, mut sent) = (Vec::new(), Vec::new());
         let mut query = PageQuery { limit: FULL_PAGE, ..PageQuery::default() };
         for _ in 0..PAGES_READ {
-            let page = self.client.outbox(query).await?;
+            let page = self.client.skim(Folder::Outbox, query).await?;
             query.before_id = page.messages.last().map(|last| last.id.into());
             tasks.extend(page.messages.iter().filter(|mail| self.is_request(mail)).map(TaskId::of));
+            sent.extend(page.messages.into_iter().filter(|mail| self.is_party(mail)));
             if !page.has_more || tasks.len() >= MOST_LISTED {
                 break;
             }
         }
         tasks.truncate(MOST_LISTED);
-        Ok(tasks)
+        Ok((tasks, sent))
     }
+}
+
+/// Each thread's mail, oldest first.
+fn by_thread(mut mail: Vec<Mail>) -> BTreeMap<MessageId, Vec<Mail>> {
+    mail.sort_by_key(|mail| mail.id);
+    // Mail to oneself is in both boxes.
+    mail.dedup_by_key(|mail| mail.id);
+    let mut threads = BTreeMap::<_, Vec<_>>::new();
+    for mail in mail {
+        threads.entry(mail.thread_id).or_default().push(mail);
+    }
+    threads
 }
 
 fn is_wanted(story: &Story, request: &ListTasksRequest) -> bool {

@@ -4,28 +4,16 @@ use std::time::Duration;
 
 use a2a::{
     A2AError, CancelTaskRequest, GetTaskRequest, SendMessageRequest, SendMessageResponse, Task,
-    TaskState, error_code,
+    TaskState,
 };
-use hailwire_client::{Client, ErrorCode, FULL_PAGE, Handle, Mail};
-use hailwire_protocol::MessageId;
-use hailwire_protocol::wire::PageQuery;
-use tokio_util::sync::CancellationToken;
 
-use super::parts::{self, Marks};
+use super::exchange::Exchange;
+use super::parts;
 use super::rpc::Fault;
 use super::task::{Detail, Story, TaskId};
 
 /// How long a blocking SendMessage waits for the reply: within the timeouts of common proxies.
 const LONGEST_WAIT: Duration = Duration::from_secs(25);
-/// How many pages of mail one look goes through, which bounds its time and memory.
-pub(super) const PAGES_READ: usize = 5;
-
-/// The dealings of one caller with one agent.
-pub(super) struct Exchange {
-    pub(super) client: Client,
-    pub(super) agent: Handle,
-    pub(super) stopping: CancellationToken,
-}
 
 impl Exchange {
     pub(super) async fn send_message(
@@ -89,75 +77,6 @@ impl Exchange {
             return Err(A2AError::task_not_cancelable(&id.to_string()).into());
         }
         Ok(story.show(self.client.url(), Detail::new(None, true)?))
-    }
-
-    /// Whether `mail` is the caller's to the agent, and begins a task.
-    pub(super) fn is_request(&self, mail: &Mail) -> bool {
-        let marks = Marks::of(mail);
-        (Some(mail.from_handle), mail.to_handle) == (self.client.handle(), self.agent)
-            && marks.message_id.is_some()
-            && marks.task_id.is_none()
-    }
-
-    /// The caller's task of this id.
-    async fn story(&self, id: &str) -> Result<Story, Fault> {
-        let unknown = || {
-            let why = "the caller has no task of that id with this agent";
-            Fault::from(A2AError::new(error_code::TASK_NOT_FOUND, why))
-        };
-        let id = TaskId::parse(id).ok_or_else(unknown)?;
-        let story = self.read(id).await?;
-        let is_real = match story.request() {
-            Some(request) => self.is_request(request) && TaskId::of(request) == id,
-            None => id.expires_at <= self.client.about().await?.server_time,
-        };
-        if is_real { Ok(story) } else { Err(unknown()) }
-    }
-
-    pub(super) async fn read(&self, id: TaskId) -> Result<Story, Fault> {
-        Ok(self.story_in(id, &self.thread_from(id).await?))
-    }
-
-    pub(super) fn story_in(&self, id: TaskId, thread: &[Mail]) -> Story {
-        // An agent may call itself, and then only the marks tell its calls from its replies.
-        let is_self_call = |mail: &Mail| {
-            let marks = Marks::of(mail);
-            mail.to_handle == self.agent && (marks.message_id.is_some() || marks.cancel)
-        };
-        Story::find(id, thread, |mail| mail.from_handle == self.agent && !is_self_call(mail))
-    }
-
-    /// What passed between the caller and the agent in a task's thread, from its request on.
-    pub(super) async fn thread_from(&self, id: TaskId) -> Result<Vec<Mail>, Fault> {
-        let mut thread = Vec::new();
-        let mut after_id = Some(MessageId(id.request.0 - 1).into());
-        for _ in 0..PAGES_READ {
-            let query = PageQuery { limit: FULL_PAGE, after_id, ..PageQuery::default() };
-            let page = match self.client.thread(id.thread, query).await {
-                Err(error) if error.is(ErrorCode::NotFound) => break,
-                page => page?,
-            };
-            after_id = page.messages.last().map(|last| last.id.into());
-            thread.extend(page.messages.into_iter().filter(|mail| self.is_party(mail)));
-            if !page.has_more {
-                break;
-            }
-        }
-        Ok(thread)
-    }
-
-    fn is_party(&self, mail: &Mail) -> bool {
-        mail.from_handle == self.agent || mail.to_handle == self.agent
-    }
-
-    /// The thread that a context stands for, if it is one that the caller has with the agent.
-    async fn thread_named(&self, context: Option<&str>) -> Result<Option<MessageId>, Fault> {
-        let Some(Ok(first)) = context.map(str::parse) else { return Ok(None) };
-        match self.client.message(first).await {
-            Ok(mail) => Ok(self.is_party(&mail).then_some(first)),
-            Err(error) if error.is(ErrorCode::NotFound) => Ok(None),
-            Err(error) => Err(error.into()),
-        }
     }
 }
 

@@ -4,6 +4,7 @@
 //! Nothing is stored here, so the agent needs to know nothing of A2A.
 
 mod card;
+mod exchange;
 mod listing;
 mod methods;
 mod parts;

@@ -9,7 +9,7 @@ use hailwire_protocol::{ApiError, ErrorCode, Visitor, parse};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::methods::Exchange;
+use super::exchange::Exchange;
 use crate::gateway::{self, Gateway};
 
 /// Why a call failed.
