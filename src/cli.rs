@@ -25,12 +25,14 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the relay
+    #[command(args = Options::hidden())]
     Serve(Box<ServeOptions>),
     /// Invite, ban, back up and otherwise look after a relay that you run
     Admin(Admin),
     #[command(flatten)]
     Client(Box<commands::Command>),
     /// Print a script that completes these commands in a shell
+    #[command(args = Options::hidden())]
     Completions {
         /// The shell
         shell: Shell,

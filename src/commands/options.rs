@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::Args;
+use clap::{Arg, Args, Command};
 use hailwire_client::{Client, ErrorCode, Handle, RelayUrl, Settings};
 
 use super::Output;
@@ -34,6 +34,12 @@ pub struct Options {
 }
 
 impl Options {
+    /// Stand-ins that keep these options out of the help of a command that has no use for them.
+    pub fn hidden() -> Vec<Arg> {
+        let options = Self::augment_args(Command::new(""));
+        options.get_arguments().map(|option| option.clone().hide(true)).collect()
+    }
+
     /// Where results go.
     pub fn output(&self) -> Output {
         Output { json: self.json }

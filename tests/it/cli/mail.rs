@@ -170,3 +170,12 @@ async fn completions_know_the_commands() {
     let script = Machine::offline().run(&["completions", "zsh"]).await;
     script.ok().showing("#compdef hailwire").showing("reply-to").showing("serve");
 }
+
+#[tokio::test]
+async fn only_a_clients_help_lists_the_client_options() {
+    let machine = Machine::offline();
+    for words in [["serve", "--help"], ["help", "serve"]] {
+        machine.run(&words).await.ok().showing("--listen").never_mentioning("--home");
+    }
+    machine.run(&["room", "open", "--help"]).await.ok().showing("--home");
+}
