@@ -179,3 +179,11 @@ async fn only_a_clients_help_lists_the_client_options() {
     }
     machine.run(&["room", "open", "--help"]).await.ok().showing("--home");
 }
+
+#[tokio::test]
+async fn an_empty_export_does_not_pass_for_a_verified_one() {
+    for empty in ["", "\u{feff}\r\n\n"] {
+        let ended = Machine::offline().feed(&["verify", "-"], empty).await;
+        ended.exited(2).saying("nothing was verified");
+    }
+}

@@ -61,7 +61,7 @@ pub struct Failure {
 }
 
 /// Checks what [`Client::export`](crate::Client::export) wrote, or the API's own messages with
-/// their proofs, one a line. It needs no relay and no keys.
+/// their proofs, one a line. It needs no relay and no keys. An empty one is an error.
 pub fn verify_export(export: impl Read) -> Result<Audit> {
     // Windows PowerShell's `>` writes UTF-16 behind a byte order mark.
     let mut decoder = encoding_rs_io::DecodeReaderBytesBuilder::new();
@@ -92,6 +92,9 @@ pub fn verify_export(export: impl Read) -> Result<Audit> {
             fingerprint: public_key.fingerprint(),
             messages,
         });
+    }
+    if audit.verified == 0 && audit.is_sound() {
+        return Err(Error::Invalid("the export holds no messages, so nothing was verified".into()));
     }
     Ok(audit)
 }
