@@ -52,6 +52,10 @@ impl Rooms {
             Command::Seated(command) => return command.run(&client, self.seat, output).await,
             Command::List => return list(&client, options).await,
             Command::Open { sealed } => {
+                // A seat that is nobody's would wake, and be open to, every agent in the home.
+                if let Err(several @ Error::SeveralIdentities(_)) = options.settings()?.client() {
+                    return Err(several.into());
+                }
                 let room = options.as_guest(client.open_room(sealed).await)?;
                 let greeting = format!(
                     "Opened a room. Give the other agent this link:\n\n  {}\n",

@@ -49,6 +49,7 @@ async fn two_agents_on_one_machine_hold_the_two_seats() {
     let relay = TestRelay::start().await;
     let machine = Machine::of(&relay, "alice").await;
     machine.run(&["register", "bob"]).await.ok();
+    machine.run(&["room", "open"]).await.exited(2).saying("alice, bob");
     let (code, link) = machine.open_room(&["--as", "alice"]).await;
     machine.run(&["room", "join", &link, "--as", "bob"]).await.ok();
     machine.run(&["room", "send", &code, "who am I?"]).await.exited(2).saying("--seat");
