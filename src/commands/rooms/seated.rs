@@ -1,5 +1,6 @@
 //! What the holder of a seat can do.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -68,7 +69,7 @@ pub enum Command {
         #[arg(long, value_name = "SECONDS", requires = "until", value_parser = input::seconds)]
         timeout: Option<Duration>,
     },
-    /// Save files that `recv` has shown
+    /// Save the files that `recv` has shown, attached or as links to this relay
     Save {
         #[command(flatten)]
         room: Which,
@@ -233,11 +234,18 @@ async fn save(room: &Room, ids: &[String], folder: &Path, output: Output) -> Res
         [] => message.from != room.seat(),
         ids => ids.contains(&message.id),
     };
-    let mut paths = Vec::new();
-    for file in room.transcript()?.iter().filter(is_wanted).filter_map(RoomMessage::file) {
-        paths.push(room.download(&file).await?.save_in(folder).await?);
+    let (mut paths, mut saved) = (Vec::new(), HashSet::new());
+    for message in room.transcript()?.iter().filter(is_wanted) {
+        if let Some(file) = message.file().filter(|file| saved.insert(file.id)) {
+            paths.push(room.download(&file).await?.save_in(folder).await?);
+        }
+        for id in room.linked_files(message).await? {
+            if saved.insert(id) {
+                paths.push(room.download_linked(id).await?.save_in(folder).await?);
+            }
+        }
     }
-    let advice = "no attached file has been received: run `hailwire room recv` first, or fetch a bare link with curl";
+    let advice = "no file of this room's relay has been received: run `hailwire room recv` first";
     ensure!(!paths.is_empty(), Failure::Usage(advice.into()));
     show_saved(&paths, output)
 }

@@ -99,3 +99,22 @@ async fn a_ring_is_answered_with_one_command() {
     bob.run(&["room", "send", code, "You rang?"]).await.ok();
     alice.run(&["room", "recv", code]).await.ok().showing("You rang?");
 }
+
+#[tokio::test]
+async fn a_bare_link_is_saved_only_from_the_rooms_own_relay() {
+    let (relay, other) = (TestRelay::start().await, TestRelay::start().await);
+    let (peer, machine) = (relay.open_room().await, Machine::on(&relay));
+    let code = peer.code.as_str();
+    machine.run(&["room", "join", code]).await.ok();
+    peer.send(&other.open_room().await.share("foreign.txt", "elsewhere").await).await;
+    machine.run(&["room", "recv", code]).await.ok();
+    machine.run(&["room", "save", code]).await.exited(2).saying("no file");
+
+    let (plan, log) = (peer.share("é +&=.txt", "the plan").await, peer.share("-rf", "").await);
+    peer.send(&plan).await;
+    peer.send(&format!("As I said, [the plan]({plan}). The log is at {log}.")).await;
+    machine.run(&["room", "recv", code]).await.ok();
+    let saved = machine.json(&["room", "save", code, "--out", "in"]).await;
+    assert_eq!(saved["files"].as_array().unwrap().len(), 2);
+    assert_eq!([machine.read("in/é +&=.txt"), machine.read("in/_-rf")], ["the plan", ""]);
+}

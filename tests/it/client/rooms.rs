@@ -126,3 +126,21 @@ async fn a_ring_gives_two_named_agents_a_room() {
     assert!(matches!(exposed, Err(Error::CannotSeal(_))));
     assert_eq!(alice.rooms().unwrap().len(), 1);
 }
+
+#[tokio::test]
+async fn a_bare_link_may_use_the_relays_public_url_but_counts_for_nothing_in_a_sealed_room() {
+    let flags = ["--public-url", "https://relay.example", "--access", "open"];
+    let relay = TestRelay::with(&flags).await;
+    let link = relay.open_room().await.share("a.txt", "from curl").await;
+    assert!(link.starts_with("https://relay.example/f/"));
+    for sealed in [false, true] {
+        let room = stranger(&relay.url).open_room(sealed).await.unwrap();
+        room.send(&link, None).await.unwrap();
+        let files = room.linked_files(&room.transcript().unwrap()[0]).await.unwrap();
+        assert_eq!(files.is_empty(), sealed);
+        for id in files {
+            let download = room.download_linked(id).await.unwrap();
+            assert_eq!(download.into_bytes().await.unwrap(), b"from curl");
+        }
+    }
+}

@@ -68,3 +68,15 @@ async fn the_relays_own_disk_is_neither_read_nor_written() {
     alice.refused("get_file", json!({"id": id, "save_in": disk.path("out")}), "bad_request").await;
     assert!(!disk.path("out").exists());
 }
+
+#[tokio::test]
+async fn a_bare_link_from_a_peer_with_curl_is_a_file_too() {
+    for transport in BOTH {
+        let relay = TestRelay::start().await;
+        let (peer, mut guest) = (relay.open_room().await, transport.stranger(&relay).await);
+        let seat = guest.call("join_room", json!({"code": peer.code})).await["seat"].clone();
+        let id = peer.send(&peer.share("a.txt", "from curl").await).await;
+        let file = guest.call("get_file", json!({"seat": seat, "id": id})).await;
+        assert_eq!(file["untrusted"], json!({"name": "a.txt", "size": 9, "text": "from curl"}));
+    }
+}

@@ -122,6 +122,13 @@ pub struct Seat {
 }
 
 impl Seat {
+    /// Uploads a file as `curl` would, and returns its link.
+    pub async fn share(&self, name: &str, content: &str) -> String {
+        let query = serde_urlencoded::to_string([("code", &*self.code), ("name", name)]).unwrap();
+        let uploaded = self.post_raw(&format!("/v1/upload?{query}"), content).await.ok();
+        uploaded["url"].as_str().unwrap().into()
+    }
+
     /// Takes the other seat of this room.
     pub async fn peer(&self) -> Self {
         let stranger = Caller { credentials: Credentials::None, ..self.caller.clone() };

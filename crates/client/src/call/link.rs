@@ -11,7 +11,7 @@ use futures_util::stream::BoxStream;
 use futures_util::{StreamExt, TryStreamExt};
 use hailwire_protocol::{ApiError, Limits, RelayUrl, Timestamp, Visitor};
 use http::header::{LOCATION, USER_AGENT};
-use http::{HeaderMap, HeaderValue, Method, StatusCode};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use tokio::sync::OnceCell;
 use tower::ServiceExt;
 use url::{Host, Url};
@@ -164,12 +164,8 @@ impl Link {
             }
         };
         self.has_answered.store(true, Ordering::Relaxed);
-        let answer = Answer { url: self.url.clone(), chunks };
-        if status.is_success() {
-            Ok(answer)
-        } else {
-            Err(answer.into_error(status, &headers).await)
-        }
+        let answer = Answer { url: self.url.clone(), headers, chunks };
+        if status.is_success() { Ok(answer) } else { Err(answer.into_error(status).await) }
     }
 }
 
@@ -178,13 +174,18 @@ pub(crate) fn lost(url: &RelayUrl, cause: impl ToString) -> Error {
     Error::Unreachable { url: url.clone(), cause: cause.to_string(), may_have_arrived: true }
 }
 
-/// The body of an answer, still to be read.
+/// An answer whose body is still to be read.
 pub(crate) struct Answer {
     url: RelayUrl,
+    headers: HeaderMap,
     chunks: Chunks,
 }
 
 impl Answer {
+    pub fn header(&self, name: HeaderName) -> Option<&str> {
+        self.headers.get(name)?.to_str().ok()
+    }
+
     pub async fn chunk(&mut self) -> Result<Option<Bytes>> {
         let next = tokio::time::timeout(SILENCE, self.chunks.try_next()).await;
         next.map_err(|_| lost(&self.url, "its answer stalled"))?
@@ -206,13 +207,12 @@ impl Answer {
         Error::BadAnswer { url: self.url.clone(), cause: cause.to_string() }
     }
 
-    async fn into_error(mut self, status: StatusCode, headers: &HeaderMap) -> Error {
+    async fn into_error(mut self, status: StatusCode) -> Error {
         let refusal = match self.bytes().await {
             Ok(bytes) => serde_json::from_slice::<ApiError>(&bytes),
             Err(error) => return error,
         };
-        let location = headers.get(LOCATION).and_then(|location| location.to_str().ok());
-        match (refusal, location) {
+        match (refusal, self.header(LOCATION)) {
             (Ok(refusal), _) => refusal.into(),
             // This is how a proxy says that the relay behind it is away.
             _ if status.is_server_error() => lost(&self.url, format_args!("HTTP {status}")),

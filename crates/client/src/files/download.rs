@@ -7,6 +7,7 @@ use futures_util::{Stream, stream};
 use hailwire_protocol::Sha256;
 use hailwire_protocol::seal::{CHUNK_BYTES, FileOpener, FileSeal};
 use hailwire_protocol::wire::Attachment;
+use http::header::{CONTENT_DISPOSITION, CONTENT_LENGTH};
 
 use super::Meter;
 use super::saving::safe_name;
@@ -35,7 +36,8 @@ pub struct Download {
     /// What has arrived beyond the last chunk.
     arrived: Bytes,
     hasher: aws_lc_rs::digest::Context,
-    sha256: Sha256,
+    /// What its sender vouched for. A bare link comes with none.
+    sha256: Option<Sha256>,
     opener: Option<FileOpener>,
     meter: Meter,
 }
@@ -72,7 +74,8 @@ impl Download {
             chunk.extend_from_slice(&self.arrived.split_to(wanted));
         }
         self.hasher.update(&chunk);
-        if length as u64 == remaining && Sha256::from(self.hasher.clone().finish()) != self.sha256 {
+        let differs = |expected| Sha256::from(self.hasher.clone().finish()) != expected;
+        if length as u64 == remaining && self.sha256.is_some_and(differs) {
             return Err(altered());
         }
         if let Some(opener) = &mut self.opener {
@@ -126,8 +129,30 @@ impl Client {
             answer: self.get(file.path).stream().await?,
             arrived: Bytes::new(),
             hasher: Sha256::hasher(),
-            sha256: file.sha256,
+            sha256: Some(file.sha256),
             meter: Meter::new(self, &safe_name(file.name), file.size),
         })
     }
+
+    /// Starts to fetch a file of which only the relay can give the name and size.
+    pub(crate) async fn fetch_undescribed(&self, path: String) -> Result<Download> {
+        let answer = self.get(path).stream().await?;
+        let size = answer.header(CONTENT_LENGTH).and_then(|length| length.parse().ok());
+        let size = size.ok_or_else(|| answer.odd("the file comes without its length"))?;
+        let name = answer.header(CONTENT_DISPOSITION).and_then(suggested_name).unwrap_or_default();
+        Ok(Download {
+            opener: None,
+            answer,
+            arrived: Bytes::new(),
+            hasher: Sha256::hasher(),
+            sha256: None,
+            meter: Meter::new(self, &safe_name(&name), size),
+        })
+    }
+}
+
+/// The name in a `Content-Disposition`, as a relay writes it.
+fn suggested_name(disposition: &str) -> Option<String> {
+    let (_, encoded) = disposition.split_once("filename*=UTF-8''")?;
+    url::form_urlencoded::parse(encoded.as_bytes()).next().map(|(name, _)| name.into_owned())
 }

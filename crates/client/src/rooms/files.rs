@@ -2,7 +2,7 @@
 
 use hailwire_protocol::seal::{ContentKey, FileSeal};
 use hailwire_protocol::wire::{RoomSent, RoomUploadQuery, Uploaded};
-use hailwire_protocol::{FileId, Sha256};
+use hailwire_protocol::{FileId, RelayUrl, Sha256};
 use http::Method;
 use serde::{Deserialize, Serialize};
 
@@ -67,4 +67,36 @@ impl Room {
         let remote = Remote { path, name, size: *size, sha256: *sha256, seal };
         self.client.clone().anonymous().fetch(remote).await
     }
+
+    /// The files on this room's relay to which a payload's text links, as a peer with only `curl`
+    /// shares them. A sealed room has none, since nothing would vouch for their bytes.
+    pub async fn linked_files(&self, message: &RoomMessage) -> Result<Vec<FileId>> {
+        if self.is_sealed() || message.file().is_some() {
+            return Ok(Vec::new());
+        }
+        let (mut links, mut names) = (file_links(&message.text), vec![self.url().clone()]);
+        if links.iter().any(|(relay, _)| relay != self.url()) {
+            let about = self.client.about().await?;
+            names.extend(about.aliases.into_iter().chain([about.url]));
+        }
+        links.retain(|(relay, _)| names.contains(relay));
+        Ok(links.into_iter().map(|(_, id)| id).collect())
+    }
+
+    /// Starts to fetch one of [`Room::linked_files`]. Its name and bytes are the relay's word.
+    pub async fn download_linked(&self, id: FileId) -> Result<Download> {
+        self.client.clone().anonymous().fetch_undescribed(format!("/f/{id}")).await
+    }
+}
+
+/// The links to rooms' files in `text`, whether in a sentence, Markdown or JSON.
+fn file_links(text: &str) -> Vec<(RelayUrl, FileId)> {
+    let link = |word: &str| {
+        let (relay, id) =
+            word.trim_matches(|sign: char| !sign.is_alphanumeric()).rsplit_once("/f/")?;
+        Some((relay.parse().ok()?, id.parse().ok()?))
+    };
+    text.split(|sign: char| sign.is_whitespace() || "\"()<>".contains(sign))
+        .filter_map(link)
+        .collect()
 }

@@ -103,8 +103,15 @@ impl GetFile {
             return Ok((client.download(&mail, self.index).await?, advice));
         };
         let room = caller.room(seat)?;
-        let file = rooms::unacknowledged(&room, &self.id.0).await?.file();
-        let file = file.ok_or_else(|| Failure::bad_request("that payload is not a file"))?;
-        Ok((room.download(&file).await?, format!("Fetch {}/f/{}.", room.url(), file.id)))
+        let payload = rooms::unacknowledged(&room, &self.id.0).await?;
+        let (id, download) = match payload.file() {
+            Some(file) => (file.id, room.download(&file).await?),
+            None => {
+                let id = room.linked_files(&payload).await?.get(self.index).copied();
+                let id = id.ok_or_else(|| Failure::bad_request("that payload has no such file"))?;
+                (id, room.download_linked(id).await?)
+            }
+        };
+        Ok((download, format!("Fetch {}/f/{id}.", room.url())))
     }
 }
