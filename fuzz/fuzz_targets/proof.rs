@@ -16,9 +16,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     message.canonical_string = message.canonical_string.replace("DIGEST", &to_base64(digest.0));
     message.public_key = SENDER.public_key();
     message.signature = SENDER.sign(message.canonical_string.as_bytes());
-    let Ok(proven) = proof::verify(&message) else { return };
-
-    assert_eq!(proven.request_hash, digest);
+    if proof::verify(&message).is_err() {
+        return;
+    }
     message.quiet = !message.quiet;
     assert!(proof::verify(&message).is_err());
 });

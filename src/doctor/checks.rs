@@ -5,7 +5,6 @@ use std::time::{Duration, SystemTime};
 use hailwire_client::protocol::{Limits, Timestamp};
 use hailwire_client::wire::About;
 use hailwire_client::{Client, Error, ErrorCode, RelayUrl};
-use url::{Host, Url};
 
 use super::Check;
 
@@ -74,14 +73,9 @@ fn public_url(url: &RelayUrl, about: &About) -> Check {
 }
 
 fn encryption(url: &RelayUrl) -> Check {
-    let is_local = Url::parse(url.as_str()).is_ok_and(|url| match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    });
     if url.is_https() {
         Check::ok("encryption", "the certificate is trusted here")
-    } else if is_local {
+    } else if hailwire_protocol::is_loopback(url.as_str()) {
         Check::ok("encryption", "not needed on this machine's own address")
     } else {
         let advice = "use --acme, --tls-cert or a proxy that ends TLS: see /docs/deploying";

@@ -27,7 +27,7 @@ pub use handle::Handle;
 pub use ids::{FileId, MessageId};
 pub use keys::{EncryptionKey, PublicKey, Signature, SigningKey, VerifyingKey};
 pub use limits::Limits;
-pub use relay_url::RelayUrl;
+pub use relay_url::{RelayUrl, is_loopback};
 pub use room_code::RoomCode;
 pub use secret::Secret;
 pub use time::Timestamp;

@@ -5,7 +5,7 @@ use sfv::{List, Parser};
 use crate::canonical::{self, canonicalize, compact};
 use crate::signing::{Received, read_content_digest};
 use crate::wire::{Message, SendRequest};
-use crate::{Sha256, Timestamp, parse};
+use crate::{Sha256, parse};
 
 /// Why a message's proof does not hold.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -29,10 +29,6 @@ pub enum ProofError {
 pub struct Proven {
     /// The base URL of the relay for which the message was signed.
     pub relay: String,
-    /// When the sender says it signed.
-    pub signed_at: Timestamp,
-    /// The hash of the signed request. Two messages with the same one are one send shown twice.
-    pub request_hash: Sha256,
 }
 
 /// Checks every signed field of `message` against its `public_key`.
@@ -61,7 +57,7 @@ pub fn verify(message: &Message) -> Result<Proven, ProofError> {
     same("in_reply_to", request.in_reply_to == message.in_reply_to)?;
     same("quiet", request.quiet == message.quiet)?;
     same("files", request.files == message.files)?;
-    Ok(Proven { relay: relay.to_owned(), signed_at: signed.created, request_hash })
+    Ok(Proven { relay: relay.to_owned() })
 }
 
 /// The relay, the digest and the parameters in the signature base, if it is that of a send.

@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use url::Url;
+use url::{Host, Url};
 
 use crate::Malformed;
 use crate::encoding::travels_as_string;
@@ -33,6 +33,15 @@ impl RelayUrl {
     pub fn path(&self) -> &str {
         self.0.match_indices('/').nth(2).map_or("", |(start, _)| &self.0[start..])
     }
+}
+
+/// Whether `url` names the machine on which it is used.
+pub fn is_loopback(url: &str) -> bool {
+    Url::parse(url).is_ok_and(|url| match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    })
 }
 
 impl FromStr for RelayUrl {

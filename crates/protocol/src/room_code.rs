@@ -32,20 +32,23 @@ impl FromStr for RoomCode {
 
     /// Takes a code or a whole invitation link, whatever its case, hyphens and spaces.
     fn from_str(input: &str) -> Result<Self, Malformed> {
-        let text = input.trim().to_ascii_lowercase();
-        let text = text.rsplit_once("/j/").map_or(text.as_str(), |(_, code)| code);
-        // Cuts `.md`, a query or a fragment from a link.
-        let text = text.split(['.', '?', '#', '/']).next().unwrap_or_default();
-        let signs: Option<Vec<u8>> = text
+        // A link has the code after its last `/j/`, and then perhaps `.md`, a query or a fragment.
+        let in_link =
+            input.as_bytes().windows(3).rposition(|three| three.eq_ignore_ascii_case(b"/j/"));
+        let text = &input[in_link.map_or(0, |at| at + 3)..];
+        let mut signs = text
             .chars()
+            .take_while(|sign| !matches!(sign, '.' | '?' | '#' | '/'))
             .filter(|sign| sign.is_alphanumeric())
-            .map(|sign| match sign {
+            .map(|sign| match sign.to_ascii_lowercase() {
                 'i' | 'l' => Some(b'1'),
                 'o' => Some(b'0'),
-                _ => u8::try_from(sign).ok().filter(|sign| ALPHABET.contains(sign)),
-            })
-            .collect();
-        signs.and_then(|signs| signs.try_into().ok()).map(Self).ok_or_else(|| {
+                'u' => None,
+                sign => sign.is_ascii().then_some(sign as u8),
+            });
+        let mut code = [0; LENGTH];
+        let filled = code.iter_mut().try_for_each(|place| signs.next()?.map(|sign| *place = sign));
+        filled.filter(|()| signs.next().is_none()).map(|()| Self(code)).ok_or_else(|| {
             Malformed(format!(
                 "that is not a room code: one has {LENGTH} letters and digits, or pass the whole link"
             ))

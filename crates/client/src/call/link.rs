@@ -54,14 +54,6 @@ pub(crate) fn host(url: &str) -> Option<Host> {
     Some(Url::parse(url).ok()?.host()?.to_owned())
 }
 
-fn is_loopback(url: &RelayUrl) -> bool {
-    host(url.as_str()).is_some_and(|host| match host {
-        Host::Domain(name) => name == "localhost",
-        Host::Ipv4(address) => address.is_loopback(),
-        Host::Ipv6(address) => address.is_loopback(),
-    })
-}
-
 /// The innermost cause, which says what happened and does not quote the URL with its room code.
 fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
@@ -79,7 +71,7 @@ impl Link {
             // Reading the system's roots takes longer than a whole command on loopback.
             builder = builder.tls_certs_only([]);
         }
-        if is_loopback(&url) {
+        if hailwire_protocol::is_loopback(url.as_str()) {
             builder = builder.no_proxy();
         }
         let http = builder.build().map_err(|error| {

@@ -31,13 +31,7 @@ impl Callback {
     }
 
     fn is_loopback(&self) -> bool {
-        self.0.scheme() == "http"
-            && match self.0.host() {
-                Some(Host::Domain(name)) => name == "localhost",
-                Some(Host::Ipv4(address)) => address.is_loopback(),
-                Some(Host::Ipv6(address)) => address.is_loopback(),
-                None => false,
-            }
+        self.0.scheme() == "http" && hailwire_protocol::is_loopback(self.0.as_str())
     }
 
     /// Who gets the code, for the person who decides.

@@ -1,4 +1,4 @@
-//! The two kinds of secret key, and the only calls into HPKE and AES.
+//! The two kinds of secret key, and sealing under each.
 
 use std::fmt;
 

@@ -1,7 +1,9 @@
 //! The value of each component that a signature can cover (RFC 9421, section 2).
 
 use std::borrow::Cow;
+use std::fmt::Display;
 
+use http::header::AsHeaderName;
 use http::{HeaderMap, Uri};
 use sfv::{Dictionary, FieldType, Item, List, Parser};
 use url::form_urlencoded;
@@ -35,7 +37,10 @@ pub(super) fn value<'a>(
 }
 
 /// All lines of one header, joined.
-pub(super) fn field<'a>(headers: &'a HeaderMap, name: &str) -> Result<Cow<'a, str>, Malformed> {
+pub(super) fn field<'a>(
+    headers: &'a HeaderMap,
+    name: impl AsHeaderName + Display + Copy,
+) -> Result<Cow<'a, str>, Malformed> {
     let mut lines = headers.get_all(name).into_iter().map(|line| {
         line.to_str()
             .map(str::trim)

@@ -11,6 +11,8 @@ use crate::{Handle, Malformed, Sha256, Signature, Timestamp};
 const NEVER_COVERED: [&str; 3] = ["authorization", "proxy-authorization", "cookie"];
 /// A base is stored with each message, so covered headers must not outweigh it.
 const LONGEST_BASE: usize = 8 * 1024;
+/// Each may cost a parse of a whole header, before the signer is known.
+const MOST_COVERED: usize = 64;
 
 /// The request that a signature is checked against.
 #[derive(Debug, Clone, Copy)]
@@ -70,6 +72,9 @@ impl Received {
         let ListEntry::InnerList(covered) = input else {
             return Err(fault("Signature-Input must list the covered components in parentheses"));
         };
+        if covered.items.len() > MOST_COVERED {
+            return Err(fault(format!("the signature covers over {MOST_COVERED} components")));
+        }
         let text = |name| {
             parameter(&covered, name, "a quoted string", |value| Some(value.as_string()?.as_str()))
         };
@@ -108,7 +113,7 @@ impl Received {
     pub fn covered_digest(&self, headers: &HeaderMap) -> Result<Option<Sha256>, Malformed> {
         let covered = self.covers(CONTENT_DIGEST.as_str());
         covered
-            .then(|| read_content_digest(&components::field(headers, "content-digest")?))
+            .then(|| read_content_digest(&components::field(headers, &CONTENT_DIGEST)?))
             .transpose()
     }
 
@@ -156,14 +161,14 @@ fn check_length(base: &str) -> Result<(), Malformed> {
 }
 
 fn dictionary(headers: &HeaderMap, name: &HeaderName) -> Result<Dictionary, Malformed> {
-    Parser::new(&*components::field(headers, name.as_str())?)
+    Parser::new(&*components::field(headers, name)?)
         .parse()
         .map_err(|cause| fault(format!("the {name} header is malformed: {cause}")))
 }
 
 /// Reads a `Signature` header in URL-safe base64, which structured fields do not have.
 fn url_safe_signatures(headers: &HeaderMap) -> Option<Dictionary> {
-    let header = components::field(headers, SIGNATURE.as_str()).ok()?;
+    let header = components::field(headers, &SIGNATURE).ok()?;
     let mut parts: Vec<_> = header.split(':').map(str::to_owned).collect();
     for between_colons in parts.iter_mut().skip(1).step_by(2) {
         *between_colons = to_base64(from_base64(between_colons).ok()?);
