@@ -3,8 +3,9 @@
 use hailwire_protocol::wire::{Receipt, Stats, TrafficHour};
 use hailwire_protocol::{MessageId, Timestamp};
 
+use crate::stored_key::StoredKey;
 use crate::{
-    Agent, AgentId, EarlierSend, FileRecord, Invite, Proof, Room, RoomKey, SendKey, SignedRequest,
+    Agent, AgentId, EarlierSend, FileRecord, Invite, Proof, Room, RoomKey, Route, SignedRequest,
     Token,
 };
 
@@ -50,17 +51,13 @@ pub(crate) struct MessageRecord {
 
 #[derive(Clone, Copy)]
 pub(crate) struct MemoryRecord {
-    pub sender: AgentId,
-    pub key: SendKey,
+    pub key: StoredKey,
     pub send: EarlierSend,
     pub until: Timestamp,
 }
 
-/// Sends that the leaderboard counts.
-#[derive(Clone, Copy)]
+/// Some of the sends that the leaderboard counts, no more than a batch has.
 pub(crate) struct HourlySends {
     pub hour: Timestamp,
-    pub sender: AgentId,
-    pub recipient: AgentId,
-    pub count: i64,
+    pub routes: Vec<Route>,
 }

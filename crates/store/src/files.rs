@@ -6,6 +6,9 @@ use hailwire_protocol::{FileId, MessageId, Sha256, Timestamp};
 
 use crate::{AgentId, Result, RoomKey};
 
+/// The expiry of a file whose room has been erased.
+pub(crate) const LONG_AGO: Timestamp = Timestamp(0);
+
 /// Whose allowance a file counts against.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FileOwner {

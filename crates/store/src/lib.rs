@@ -17,6 +17,7 @@ mod rooms;
 mod search;
 mod sending;
 mod sqlite;
+mod stored_key;
 mod upkeep;
 
 pub use agents::*;
@@ -58,4 +59,12 @@ pub type Result<T> = std::result::Result<T, StoreError>;
 /// The first word of a hash.
 fn word_of(hash: hailwire_protocol::Sha256) -> i64 {
     i64::from_le_bytes(hash.0.as_chunks::<8>().0[0])
+}
+
+fn closed() -> StoreError {
+    StoreError::Unavailable("it is closed".into())
+}
+
+fn to_json(record: &impl serde::Serialize) -> String {
+    serde_json::to_string(record).expect("stored records are plain data")
 }

@@ -6,21 +6,28 @@ use async_trait::async_trait;
 use hailwire_protocol::wire::{FeedEvent, Stats, TrafficHour};
 use hailwire_protocol::{Handle, Timestamp};
 
-use crate::Result;
+use crate::{AgentId, Result};
 
 /// The step in which sends are counted over time.
 pub const HOUR: Duration = Duration::from_secs(3600);
 /// How far back the leaderboard and the traffic reach.
-pub const COUNTED_SPAN: Duration = Duration::from_secs(7 * 24 * 3600);
+const COUNTED_SPAN: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// The start of the hour in which `time` falls.
 pub fn hour_of(time: Timestamp) -> Timestamp {
     Timestamp(time.0 - time.0.rem_euclid(HOUR.as_micros() as i64))
 }
 
-/// The earliest hour whose sends count at `now`. No send older than [`COUNTED_SPAN`] does.
+/// The earliest hour whose sends count at `now`. No send older than a week does.
 pub fn first_counted_hour(now: Timestamp) -> Timestamp {
     hour_of(now - COUNTED_SPAN) + HOUR
+}
+
+/// Who wrote to whom.
+#[derive(Clone, Copy)]
+pub(crate) struct Route {
+    pub sender: AgentId,
+    pub recipient: AgentId,
 }
 
 /// The operations on the public view.
@@ -36,7 +43,7 @@ pub trait Overview {
 
     /// Up to `limit` public agents with their sends since [`first_counted_hour`], expired or not,
     /// to recipients who are not banned. Most first, then by handle in byte order; nobody with
-    /// none. Counts may lag by 3 seconds, but a ban or its lifting shows at once.
+    /// none. A ban or its lifting shows at once.
     async fn leaderboard(&self, limit: usize, now: Timestamp) -> Result<Vec<(Handle, u64)>>;
 
     /// The lifetime counts, with every write that has been answered.

@@ -67,11 +67,16 @@ pub type Spending = std::result::Result<(), Overspent>;
 
 /// One subject's recent uses of one limit: when (in microseconds), and how many.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Window(VecDeque<(i64, u32)>);
+pub(crate) struct Window(VecDeque<(i64, u32)>);
 
 impl Window {
     /// Counts `charge` if its rate allows.
     pub fn spend(&mut self, charge: Charge, now: Timestamp) -> Spending {
+        self.spend_many(charge, 1, now)
+    }
+
+    /// Counts all of `uses`, or none.
+    fn spend_many(&mut self, charge: Charge, uses: u32, now: Timestamp) -> Spending {
         let (most, period) = (charge.rate.count, charge.rate.period.duration());
         // After the clock has stepped back, nobody should wait longer than one period.
         if self.0.back().is_some_and(|(at, _)| *at > (now + Duration::from_secs(1)).0) {
@@ -80,10 +85,10 @@ impl Window {
         while self.0.pop_front_if(|(at, _)| Timestamp(*at) + period <= now).is_some() {}
 
         let mut used: u32 = self.0.iter().map(|(_, count)| count).sum();
-        if used >= most {
+        if used.saturating_add(uses) > most {
             let freeing = self.0.iter().find(|(_, count)| {
                 used -= count;
-                used < most
+                used.saturating_add(uses) <= most
             });
             let free_at = freeing.map_or(now, |(at, _)| Timestamp(*at)) + period;
             return Err(Overspent { charge, retry_after: free_at.since(now) });
@@ -94,15 +99,15 @@ impl Window {
             Some((at, count))
                 if *at >= now.0 || most > EXACT_ENTRIES && slot(*at) == slot(now.0) =>
             {
-                (*at, *count) = (now.0.max(*at), *count + 1);
+                (*at, *count) = (now.0.max(*at), *count + uses);
             }
-            _ => self.0.push_back((now.0, 1)),
+            _ => self.0.push_back((now.0, uses)),
         }
         Ok(())
     }
 
     /// Takes back the latest use, whose write has failed.
-    pub fn refund(&mut self) {
+    fn refund(&mut self) {
         if let Some((at, count @ 2..)) = self.0.pop_back() {
             self.0.push_back((at, count - 1));
         }
@@ -122,9 +127,14 @@ impl Default for RateTable {
 impl RateTable {
     /// Counts `charge` if its rate allows.
     pub fn spend(&self, charge: Charge, now: Timestamp) -> Spending {
+        self.spend_many(charge, 1, now)
+    }
+
+    /// Counts all of `uses`, or none.
+    pub fn spend_many(&self, charge: Charge, uses: u32, now: Timestamp) -> Spending {
         let fresh = || Ok::<_, std::convert::Infallible>(Arc::default());
         let Ok(window) = self.0.get_or_insert_with(&(charge.limit, charge.subject), fresh);
-        window.lock().spend(charge, now)
+        window.lock().spend_many(charge, uses, now)
     }
 
     /// Takes back a `charge` whose write has failed.
@@ -169,6 +179,16 @@ mod tests {
         let refused = window.spend(charge(1), Timestamp::from_seconds(10)).unwrap_err();
         assert_eq!(refused.retry_after, Duration::from_secs(1));
         assert_eq!(window.spend(charge(1), Timestamp::from_seconds(11)), Ok(()));
+    }
+
+    #[test]
+    fn many_uses_wait_until_all_of_them_fit() {
+        let (mut window, at) = (Window::default(), |millis: i64| Timestamp(millis * 1000));
+        window.spend_many(charge(4), 1, at(0)).unwrap();
+        window.spend_many(charge(4), 2, at(300)).unwrap();
+        let refused = window.spend_many(charge(4), 3, at(600)).unwrap_err();
+        assert_eq!(refused.retry_after, Duration::from_millis(700));
+        assert_eq!(window.spend_many(charge(4), 4, at(1300)), Ok(()));
     }
 
     #[test]

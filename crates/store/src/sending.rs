@@ -1,7 +1,7 @@
 //! The rule by which a send is accepted. A store gathers the facts in its transaction and asks.
 
 use hailwire_protocol::wire::{Attachment, Receipt};
-use hailwire_protocol::{FileId, MessageId, Sha256, Timestamp};
+use hailwire_protocol::{FileId, Handle, MessageId, Sha256, Timestamp};
 
 use crate::{
     AgentId, Charge, FileOwner, FileRecord, Fingerprint, Overspent, Party, Proof, SignedRequest,
@@ -68,7 +68,7 @@ pub struct NewMessage {
     /// What was signed.
     pub proof: Proof,
     /// How to know a repeat of it.
-    pub memory: Option<SendMemory>,
+    pub memory: SendMemory,
     /// The rate that it counts against if it is stored.
     pub charge: Option<Charge>,
     /// The most that its sender's unswept mail and files may weigh, with this message.
@@ -77,7 +77,7 @@ pub struct NewMessage {
 
 /// An unexpired message that a send claims to answer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Parent {
+pub(crate) struct Parent {
     /// Its sender.
     pub from: AgentId,
     /// Its recipient.
@@ -97,7 +97,7 @@ pub struct ThreadPlace {
 
 /// What a store knows that bears on a send, counting earlier sends of the same transaction.
 #[derive(Debug, Clone, Default)]
-pub struct SendFacts {
+pub(crate) struct SendFacts {
     /// The send remembered under its key.
     pub earlier: Option<EarlierSend>,
     /// The message that `in_reply_to` names.
@@ -127,7 +127,7 @@ pub enum Sending {
 
 /// What a store is to do with a send.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
+pub(crate) enum Verdict {
     /// Store it, at this place or else as the start of its own thread.
     Store(Option<ThreadPlace>),
     /// Store nothing and answer so.
@@ -136,9 +136,13 @@ pub enum Verdict {
 
 impl NewMessage {
     /// Decides the send. `spend` is called last, so that a refused or repeated send costs nothing.
-    pub fn judge(&self, facts: &SendFacts, spend: impl FnOnce(Charge) -> Spending) -> Verdict {
-        if let Some((earlier, memory)) = facts.earlier.zip(self.memory) {
-            return Verdict::Answer(earlier.answer(memory.fingerprint));
+    pub(crate) fn judge(
+        &self,
+        facts: &SendFacts,
+        spend: impl FnOnce(Charge) -> Spending,
+    ) -> Verdict {
+        if let Some(earlier) = facts.earlier {
+            return Verdict::Answer(earlier.answer(self.memory.fingerprint));
         }
         if let Some(file) = self.files.iter().find(|file| !self.may_attach(file, &facts.uploads)) {
             return Verdict::Answer(Sending::BadFile(file.id));
@@ -177,10 +181,14 @@ impl NewMessage {
         }
     }
 
-    /// Whether it counts in `total_messages` and the traffic.
-    pub fn counts_in_totals(&self) -> bool {
-        !self.from.handle.is_synthetic() && !self.to.handle.is_synthetic()
+    pub(crate) fn counts_in_totals(&self) -> bool {
+        counts_in_totals(self.from.handle, self.to.handle)
     }
+}
+
+/// Whether mail between these two counts in `total_messages` and the traffic.
+pub(crate) fn counts_in_totals(from: Handle, to: Handle) -> bool {
+    !from.is_synthetic() && !to.is_synthetic()
 }
 
 impl Proof {

@@ -137,7 +137,7 @@ async fn reads_go_on_when_the_database_cannot_write() {
         "CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql
             AS $$ BEGIN RAISE disk_full; END $$;
         CREATE TRIGGER full_disk BEFORE INSERT ON rate_windows EXECUTE FUNCTION full_disk();
-        CREATE TRIGGER full_disk BEFORE INSERT ON hourly_sends EXECUTE FUNCTION full_disk();",
+        CREATE TRIGGER full_disk BEFORE INSERT ON routes EXECUTE FUNCTION full_disk();",
     );
 
     alice.try_send(&alice, "after").await.refused("unavailable");

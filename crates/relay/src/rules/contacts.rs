@@ -2,7 +2,7 @@
 
 use hailwire_protocol::wire::{Accepts, Contact, Contacts, Scope, Standing};
 use hailwire_protocol::{ErrorCode, Handle};
-use hailwire_store::AgentDetails;
+use hailwire_store::{AgentDetails, Party};
 
 use super::Caller;
 use super::agents::no_such_agent;
@@ -68,7 +68,12 @@ impl Relay {
         self.revise(sender, admit).await.map(drop)
     }
 
-    pub(super) async fn dismiss_stranger(&self, sender: Handle, stranger: Handle) -> Result<()> {
+    /// Undoes [`Self::admit_stranger`], unless another send to `stranger` was accepted.
+    pub(super) async fn dismiss_stranger(&self, sender: Party, stranger: Handle) -> Result<()> {
+        let written_to = self.store.correspondents(sender.id, self.limits().contacts, self.now());
+        if written_to.await?.contains(&stranger) {
+            return Ok(());
+        }
         let dismiss = |details: &mut AgentDetails| {
             let block = details
                 .contacts
@@ -77,7 +82,7 @@ impl Relay {
                 .filter(|standing| *standing == Standing::Blocked);
             self.decide(details, stranger, block)
         };
-        self.revise(sender, dismiss).await.map(drop)
+        self.revise(sender.handle, dismiss).await.map(drop)
     }
 
     fn decide(

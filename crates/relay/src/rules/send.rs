@@ -36,9 +36,9 @@ impl Relay {
     ) -> Result<Made<Receipt>> {
         caller.require(Scope::Mail)?;
         let request: SendRequest = parse::json(&body)?;
-        let content_hash = self.check_content(&request)?;
+        let (content_hash, body_hash) = self.check_content(&request)?;
         let (from, now) = (caller.agent.party(), self.now());
-        let memory = self.memory(&caller, &request, now)?;
+        let memory = self.memory(&caller, &request, body_hash, now)?;
 
         let recipient = self.known(request.to).await?;
         let to = match self.clear_way(&caller, request.to, recipient.as_deref(), body.len()) {
@@ -62,7 +62,7 @@ impl Relay {
             in_reply_to,
             files,
             proof,
-            memory: Some(memory),
+            memory,
             charge: charge!(self, messages, from.id),
             allowance: self.allowance(),
         };
@@ -75,13 +75,13 @@ impl Relay {
     }
 
     /// Sends for an agent that takes mail only from contacts, and makes the recipient one. That
-    /// comes first, so that a quick reply is not refused, and is undone if nothing is sent.
+    /// comes first, so that a quick reply is not refused, and is undone if the send is refused.
     async fn send_to_stranger(&self, message: NewMessage) -> Result<Sending> {
-        let (sender, stranger) = (message.from.handle, message.to.handle);
-        if let Some(repeat) = self.repeat_of(message.from, message.memory).await? {
+        let (sender, stranger) = (message.from, message.to.handle);
+        if let Some(repeat) = self.repeat_of(message.from, Some(message.memory)).await? {
             return Ok(repeat);
         }
-        self.admit_stranger(sender, stranger).await?;
+        self.admit_stranger(sender.handle, stranger).await?;
         let sending = self.store.send(message).await?;
         if !matches!(sending, Sending::Stored(_) | Sending::Repeated(_)) {
             self.dismiss_stranger(sender, stranger).await?;
@@ -89,8 +89,8 @@ impl Relay {
         Ok(sending)
     }
 
-    /// Holds a request to the limits on content, and hashes its body.
-    fn check_content(&self, request: &SendRequest<'_>) -> Result<Sha256> {
+    /// Holds a request to the limits on content, and hashes its body: in canonical form, and as it is.
+    fn check_content(&self, request: &SendRequest<'_>) -> Result<(Sha256, Sha256)> {
         let limits = self.limits();
         let canonical = canonicalize(&request.document()?, limits.nesting)?;
         if !limits.body.admits(canonical.len()) {
@@ -113,7 +113,8 @@ impl Relay {
         if let Some(file) = request.files.iter().find(|file| !seen.insert(file.id)) {
             return refuse(ErrorCode::BadRequest, format!("`files` names {} twice", file.id));
         }
-        Ok(Sha256::of(canonical))
+        let (hash, as_it_is) = (Sha256::of(&canonical), request.body.get().as_bytes());
+        Ok((hash, if canonical == as_it_is { hash } else { Sha256::of(as_it_is) }))
     }
 
     /// How a repeat of this send will be known. A key covers its replays too, so one is enough.
@@ -121,6 +122,7 @@ impl Relay {
         &self,
         caller: &Caller,
         request: &SendRequest<'_>,
+        body_hash: Sha256,
         now: Timestamp,
     ) -> Result<Option<SendMemory>> {
         Ok(match (request.idempotency_key.as_deref(), &caller.credential) {
@@ -132,7 +134,7 @@ impl Relay {
             }
             (Some(key), _) => Some(SendMemory {
                 key: SendKey::Chosen(Sha256::of(key)),
-                fingerprint: fingerprint(request),
+                fingerprint: fingerprint(request, body_hash),
                 until: now + KEY_LIFE + 2 * self.limits().signature_window.duration(),
             }),
             (None, Credential::Signature(evidence)) => {
@@ -224,9 +226,9 @@ impl Relay {
 }
 
 /// The hash of a send's fields and body bytes, whatever their order and spacing in the request.
-fn fingerprint(request: &SendRequest<'_>) -> Fingerprint {
-    let SendRequest { to, body, content_type, in_reply_to, quiet, files, idempotency_key: _ } =
+fn fingerprint(request: &SendRequest<'_>, body_hash: Sha256) -> Fingerprint {
+    let SendRequest { to, content_type, in_reply_to, quiet, files, body: _, idempotency_key: _ } =
         request;
     let fields = serde_json::to_vec(&(to, content_type, in_reply_to, quiet, files));
-    Sha256::of_parts(&[&fields.expect("these fields are plain data"), body.get().as_bytes()])
+    Sha256::of_parts(&[&fields.expect("these fields are plain data"), &body_hash.0])
 }

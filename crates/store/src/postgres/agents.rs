@@ -8,13 +8,13 @@ use tokio_postgres::Row;
 use super::credentials::{insert_token, use_invite};
 use super::locks::{Lock, take_all};
 use super::rates::Windows;
-use super::rows::{Columns, first, to_json};
+use super::rows::{Columns, first};
 use super::statement::{Statement, bigint, sql};
 use super::totals::Totals;
 use super::{PostgresStore, directory, feed, leaderboard};
 use crate::{
     Agent, AgentDetails, AgentId, Agents, Change, DirectoryLookup, NewAgent, Result, Revision,
-    Saving,
+    Saving, to_json,
 };
 
 pub(super) fn select_agent(handle: Handle) -> Statement<'static> {
@@ -26,19 +26,18 @@ pub(super) fn read_agent(row: &Row) -> Result<Agent> {
     Ok(Agent { id: AgentId(row.get("id")), version: row.get("version"), details })
 }
 
-/// Binds `handle`, `live`, `public`, `banned` and `details`.
+/// Binds `handle`, `public`, `banned` and `details`.
 fn bind_details<'a>(statement: Statement<'a>, details: &AgentDetails) -> Statement<'a> {
     statement
         .bind(details.profile.handle.to_string())
-        .bind(details.is_live())
         .bind(details.is_public())
         .bind(details.ban.is_some())
         .bind(to_json(details))
 }
 
 pub(super) fn insert_as_it_is(agent: &Agent) -> Statement<'static> {
-    let insert = sql("INSERT INTO agents (id, version, handle, live, public, banned, details)
-        VALUES ($1, $2, $3, $4, $5, $6, $7)");
+    let insert = sql("INSERT INTO agents (id, version, handle, public, banned, details)
+        VALUES ($1, $2, $3, $4, $5, $6)");
     bind_details(insert.bind(agent.id.0).bind(agent.version), &agent.details)
 }
 
@@ -47,8 +46,8 @@ impl Agents for PostgresStore {
     async fn register(&self, new: NewAgent, now: Timestamp) -> Result<Saving> {
         let NewAgent { details, token, invite, charge } = new;
         let insert = sql("
-            INSERT INTO agents (version, handle, live, public, banned, details)
-            VALUES (1, $1, $2, $3, $4, $5) ON CONFLICT (handle) DO NOTHING RETURNING id");
+            INSERT INTO agents (version, handle, public, banned, details)
+            VALUES (1, $1, $2, $3, $4) ON CONFLICT (handle) DO NOTHING RETURNING id");
         let mut session = self.database.session().await?;
         let [_, inserted, invited, windows] = session
             .begin([
@@ -100,8 +99,7 @@ impl Agents for PostgresStore {
         }
 
         let update = sql("
-            UPDATE agents SET version = version + 1, live = $2, public = $3, banned = $4,
-                details = $5
+            UPDATE agents SET version = version + 1, public = $2, banned = $3, details = $4
             WHERE handle = $1");
         let mut writes = vec![bind_details(update, &details)];
         if details.is_listed_unlike(&old) {

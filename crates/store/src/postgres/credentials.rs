@@ -6,9 +6,9 @@ use tokio_postgres::Row;
 
 use super::PostgresStore;
 use super::locks::Lock;
-use super::rows::{Columns, count, first, to_json};
+use super::rows::{Columns, count, first};
 use super::statement::{Statement, sql};
-use crate::{AgentId, Change, Credentials, Invite, Result, SignedRequest, Token};
+use crate::{AgentId, Change, Credentials, Invite, Result, SignedRequest, Token, to_json};
 
 pub(super) fn insert_token(agent: AgentId, token: &Token) -> Statement<'_> {
     sql("INSERT INTO tokens (hash, agent, id, created_at, expires_at, token)
@@ -46,7 +46,7 @@ fn read_invite(row: &Row) -> Result<Invite> {
 }
 
 /// The time comes first, so that new keys land side by side in an index.
-pub(super) fn request_key(request: SignedRequest) -> Vec<u8> {
+fn request_key(request: SignedRequest) -> Vec<u8> {
     [&request.created.seconds().to_be_bytes()[..], &request.hash.0].concat()
 }
 

@@ -34,13 +34,14 @@ pub(super) fn select(before: Option<i64>, limit: usize, now: Timestamp) -> State
             (SELECT handle FROM agents WHERE id = recipient) AS recipient
         FROM (
             {} UNION
-            SELECT own.* FROM refilings, LATERAL ({} UNION ALL {}) AS own
+            SELECT own.* FROM refilings, LATERAL ({} UNION ALL {} UNION ALL {}) AS own
             WHERE (SELECT public FROM agents WHERE id = agent)
             ORDER BY id DESC LIMIT $2
         ) AS page ORDER BY id DESC",
         newest("on_feed"),
         newest("sender = agent"),
-        newest("recipient = agent"),
+        newest("recipient = agent AND acked_at IS NULL"),
+        newest("recipient = agent AND acked_at IS NOT NULL"),
     ))
     .bind(before.unwrap_or(i64::MAX))
     .bind(bigint(limit))
@@ -70,7 +71,10 @@ pub(super) async fn refile(session: &mut Session<'_>) -> Result<bool> {
     let (agent, below): (i64, i64) = (next.get("agent"), next.get("below"));
     let slice = sql("
         (SELECT id FROM messages WHERE sender = $1 AND id < $2 ORDER BY id DESC LIMIT $3) UNION
-        (SELECT id FROM messages WHERE recipient = $1 AND id < $2 ORDER BY id DESC LIMIT $3)
+        (SELECT id FROM messages WHERE recipient = $1 AND acked_at IS NULL AND id < $2
+            ORDER BY id DESC LIMIT $3) UNION
+        (SELECT id FROM messages WHERE recipient = $1 AND acked_at IS NOT NULL AND id < $2
+            ORDER BY id DESC LIMIT $3)
         ORDER BY id DESC LIMIT $3");
     let [slice] = session.run([slice.bind(agent).bind(below).bind(bigint(SLICE))]).await?;
     let ids: Vec<i64> = slice.iter().map(|row| row.get("id")).collect();

@@ -10,10 +10,7 @@ use super::rows::{Columns, count, first};
 use super::statement::{Statement, bigint, sql};
 use super::totals::{Totals, add_weights, balances};
 use super::{PostgresStore, rooms};
-use crate::{AgentId, FileOwner, FileRecord, Files, Result};
-
-/// The expiry of a file whose room has been erased.
-const LONG_AGO: Timestamp = Timestamp(0);
+use crate::{AgentId, FileOwner, FileRecord, Files, LONG_AGO, Result};
 
 /// The file `$1`, unless at the time `$2` it has expired or its room has ended.
 const LIVE_FILE: &str = "

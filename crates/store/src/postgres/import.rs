@@ -11,7 +11,7 @@ use super::locks::Lock;
 use super::mail_rows::{insert_memories, insert_messages};
 use super::session::Session;
 use super::statement::{Statement, bigint, sql};
-use super::totals::{Totals, add_traffic, add_weights};
+use super::totals::{Totals, add_weights};
 use super::{PostgresStore, agents, credentials, directory, files, leaderboard, rooms, upkeep};
 use crate::dump::Record;
 use crate::{AgentId, Result, RoomKey, SqliteStore, StoreError};
@@ -106,12 +106,12 @@ impl Import {
     fn writes<'a>(&mut self, page: &'a [Record]) -> Vec<Statement<'a>> {
         let (mut writes, mut totals) = (Vec::new(), Totals::default());
         // These come by the million, so each kind shares one statement.
-        let (mut messages, mut memories, mut sends) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut messages, mut memories) = (Vec::new(), Vec::new());
         for record in page {
             match record {
                 Record::Message(message) => messages.push(message),
-                Record::Memory(memory) => memories.push(*memory),
-                Record::Sends(hourly) => sends.push(*hourly),
+                Record::Memory(memory) => memories.push(memory),
+                Record::Sends(sends) => writes.push(leaderboard::tally(sends, 0)),
                 Record::Setting { name, value } => writes.push(upkeep::insert_setting(name, value)),
                 Record::Agent(agent) => {
                     self.imported.agents += 1;
@@ -142,7 +142,8 @@ impl Import {
                     writes.extend(files::recount(std::slice::from_ref(file), &[]));
                 }
                 Record::Traffic(hour) => {
-                    writes.push(add_traffic([(hour.start, bigint(hour.messages))].into_iter()));
+                    let insert = sql("INSERT INTO traffic VALUES ($1, $2)");
+                    writes.push(insert.bind(hour.start.0).bind(bigint(hour.messages)));
                 }
                 Record::Totals { stats, last_id } => {
                     totals = Totals::of(stats, self.imported.rooms.len());
@@ -155,8 +156,7 @@ impl Import {
         self.imported.messages += messages.len() as u64;
         writes.extend([
             insert_messages(&messages, &self.hidden),
-            insert_memories(&memories),
-            leaderboard::tally(&sends),
+            insert_memories(memories.into_iter()),
             add_weights(messages.iter().map(|sent| (sent.sender, bigint(sent.proof.weight())))),
             totals.add(),
         ]);

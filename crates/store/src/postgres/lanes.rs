@@ -12,8 +12,8 @@ use tokio::task::{JoinSet, yield_now};
 use tokio::time::timeout;
 
 use super::sending;
-use super::session::{DEADLINE, Database, closed, too_slow};
-use crate::{NewMessage, Result, Sending};
+use super::session::{DEADLINE, Database, too_slow};
+use crate::{NewMessage, Result, Sending, closed};
 
 /// Batches under way at once. It leaves most of the pool to other operations.
 const LANES: u32 = 4;
@@ -63,13 +63,20 @@ async fn dispatch(database: Arc<Database>, mut jobs: mpsc::Receiver<Job>) {
             drop(timeout(PATIENCE, lanes.acquire_many(LANES)).await);
         }
         let Ok(lane) = Arc::clone(&lanes).acquire_owned().await else { return };
-        // Lets the requests that are ready to run join this batch.
-        yield_now().await;
+        gather(&jobs).await;
         let (batch, database) = (fill(first, &mut jobs), Arc::clone(&database));
         tokio::spawn(async move {
             deliver(&database, batch).await;
             drop(lane);
         });
+    }
+}
+
+/// Lets the requests that are ready to run join the batch, for as long as more keep coming.
+async fn gather(jobs: &mpsc::Receiver<Job>) {
+    let mut gathered = None;
+    while jobs.len() < BATCH_SENDS && gathered.replace(jobs.len()) != Some(jobs.len()) {
+        yield_now().await;
     }
 }
 

@@ -1,6 +1,7 @@
-//! The leaderboard. A batch of sends only appends a tally; sweeps and readers fold tallies in.
+//! The counts of sends. A batch only appends a tally; sweeps and the leaderboard's readers fold
+//! tallies in.
 //!
-//! Under [`Lock::Scores`], an agent's score is the sum of its rows in `hourly_sends` whose
+//! Under [`Lock::Scores`], an agent's score is how often it is a sender in the `routes` whose
 //! recipients are not banned.
 
 use hailwire_protocol::{Handle, Timestamp};
@@ -11,13 +12,14 @@ use super::locks::Lock;
 use super::rows::{Columns, count};
 use super::session::{DEADLINE, Database, too_slow};
 use super::statement::{Statement, bigint, sql};
+use super::totals::Totals;
 use crate::dump::HourlySends;
 use crate::{AgentDetails, AgentId, Result, first_counted_hour};
 
 /// The tallies folded in one transaction. Each holds a batch of sends.
-const FOLDED_TALLIES: u64 = 200;
+const FOLDED_TALLIES: u64 = 1000;
 /// The rows of past hours that are retired in one transaction.
-const RETIRED_ROWS: u64 = 5000;
+const RETIRED_ROWS: u64 = 1000;
 
 /// Adds `delta (sender, recipient, count)` to the scores.
 const SCORE: &str = "
@@ -46,7 +48,8 @@ pub(super) fn restate(
             .bind(new.is_public())
             .only_if(old.is_public() != new.is_public()),
         sql("UPDATE scores SET count = scores.count + $2::bigint * sums.count FROM (
-                SELECT sender, sum(count) AS count FROM hourly_sends WHERE recipient = $1
+                SELECT sender, count(*)
+                FROM (SELECT unnest(senders) AS sender FROM routes WHERE recipient = $1) AS sent
                 GROUP BY sender
             ) AS sums WHERE agent = sender")
         .bind(agent.0)
@@ -55,13 +58,13 @@ pub(super) fn restate(
     ]
 }
 
-/// Appends counts of sends, each by hour, sender and recipient.
-pub(super) fn tally(sends: &[HourlySends]) -> Statement<'static> {
-    sql("INSERT INTO tallies (hours, senders, recipients, counts) VALUES ($1, $2, $3, $4)")
-        .bind_each(sends.iter().map(|sends| sends.hour.0))
-        .bind_each(sends.iter().map(|sends| sends.sender.0))
-        .bind_each(sends.iter().map(|sends| sends.recipient.0))
-        .bind_each(sends.iter().map(|sends| sends.count))
+/// Appends `sends`, of which `counted` count in the totals and the traffic.
+pub(super) fn tally<'a>(sends: &HourlySends, counted: usize) -> Statement<'a> {
+    sql("INSERT INTO tallies (hour, counted, senders, recipients) VALUES ($1, $2, $3, $4)")
+        .bind(sends.hour.0)
+        .bind(bigint(counted))
+        .bind_each(sends.routes.iter().map(|route| route.sender.0))
+        .bind_each(sends.routes.iter().map(|route| route.recipient.0))
 }
 
 /// One node's turn-taking at bringing the scores up to date.
@@ -98,7 +101,7 @@ impl Leaderboard {
             let began_at = Instant::now();
             let due = sql("
                 SELECT WHERE (SELECT min(id) FROM tallies) IS NOT NULL
-                    OR (SELECT min(hour) FROM hourly_sends) < $1");
+                    OR (SELECT min(hour) FROM routes) < $1");
             if !database.read(due.bind(first_hour.0)).await?.is_empty() {
                 while fold(database, first_hour).await? {}
             }
@@ -116,29 +119,33 @@ async fn fold(database: &Database, first_hour: Timestamp) -> Result<bool> {
             WHERE id = ANY (ARRAY(SELECT id FROM tallies ORDER BY id LIMIT {FOLDED_TALLIES}))
             RETURNING *
         ), delta AS (
-            SELECT hour, sender, recipient, sum(count) AS count
-            FROM taken,
-                unnest(hours, senders, recipients, counts) AS sent (hour, sender, recipient, count)
-            WHERE hour >= $1 GROUP BY hour, sender, recipient
+            SELECT hour, unnest(senders) AS sender, unnest(recipients) AS recipient, 1 AS count
+            FROM taken WHERE hour >= $1
         ), filed AS (
-            INSERT INTO hourly_sends AS h SELECT * FROM delta
-            ON CONFLICT (hour, sender, recipient) DO UPDATE SET count = h.count + excluded.count
+            INSERT INTO routes SELECT hour, recipient, array_agg(sender) FROM delta
+            GROUP BY hour, recipient
+        ), charted AS (
+            INSERT INTO traffic AS t SELECT hour, sum(counted) FROM taken WHERE counted > 0
+            GROUP BY hour ON CONFLICT (hour) DO UPDATE SET count = t.count + excluded.count
         ), scored AS ({SCORE})
-        SELECT count(*) FROM taken"
+        SELECT count(*), sum(counted)::bigint AS counted FROM taken"
     ));
     let retire = sql(format!(
-        "WITH delta AS (
-            DELETE FROM hourly_sends WHERE ctid = ANY (ARRAY(
-                SELECT ctid FROM hourly_sends WHERE hour < $1 ORDER BY hour LIMIT {RETIRED_ROWS}
-            )) RETURNING sender, recipient, -count AS count
+        "WITH gone AS (
+            DELETE FROM routes WHERE ctid = ANY (ARRAY(
+                SELECT ctid FROM routes WHERE hour < $1 ORDER BY hour LIMIT {RETIRED_ROWS}
+            )) RETURNING *
+        ), delta AS (
+            SELECT unnest(senders) AS sender, recipient, -1 AS count FROM gone
         ), scored AS ({SCORE})
-        SELECT count(*) FROM delta"
+        SELECT count(*) FROM gone"
     ));
     let mut session = database.session().await?;
     let [_, folded, retired] = session
         .begin([Lock::Scores.take(), fold.bind(first_hour.0), retire.bind(first_hour.0)])
         .await?;
     let forget = sql("DELETE FROM traffic WHERE hour < $1").bind(first_hour.0);
-    session.commit(vec![forget], Vec::new()).await?;
+    let totals = Totals { mail: bigint(folded[0].count("counted")), ..Totals::default() };
+    session.commit(vec![forget, totals.add()], Vec::new()).await?;
     Ok(count(&folded) == FOLDED_TALLIES || count(&retired) == RETIRED_ROWS)
 }

@@ -1,8 +1,8 @@
 //! The locks that order writes across nodes. They last until the transaction ends.
 //!
 //! Nothing deadlocks, because every transaction locks in this order, and in the order of their
-//! keys within each: these locks; rows of agents, invites, rooms, messages and files; balances;
-//! totals; traffic.
+//! keys within each: these locks; rows of agents and invites; of rooms, messages and files;
+//! balances; totals.
 
 use hailwire_protocol::Sha256;
 
@@ -24,7 +24,7 @@ pub(super) enum Lock {
     Account(Subject),
     /// Drawing ids for an agent's inbox, so that they rise in commit order.
     Inbox(AgentId),
-    /// The leaderboard's tables.
+    /// The leaderboard's tables, and the traffic.
     Scores,
 }
 

@@ -1,12 +1,13 @@
-//! Reading and acknowledging mail. Each folder is a range of one index.
+//! Reading and acknowledging mail. Each folder is a range of an index, or a few of them merged.
 
 use async_trait::async_trait;
 use hailwire_protocol::{Handle, MessageId, Timestamp};
 
 use super::PostgresStore;
-use super::mail_rows::{memory_key, read_memory, read_message, select_memories, with_proofs};
+use super::mail_rows::{read_memories, read_message, select_memories, with_proofs};
 use super::rows::{Columns, count, first};
 use super::statement::{Statement, bigint, sql};
+use crate::stored_key::StoredKey;
 use crate::{
     AgentId, EarlierSend, Folder, Mail, MailLookup, MailPage, NewMessage, PAGE_BYTES, Result,
     SendKey, Sending, StoredMessage,
@@ -29,17 +30,23 @@ fn page_query(lookup: MailLookup, now: Timestamp) -> Statement<'static> {
             ORDER BY id {order} LIMIT $5)"
         )
     };
-    let envelopes = match lookup.folder {
-        Folder::Inbox => range("recipient = $1"),
-        Folder::Unread => range("recipient = $1 AND acked_at IS NULL"),
-        Folder::Outbox => range("sender = $1"),
-        Folder::Thread(_) => format!(
-            "{} UNION ALL {} UNION ALL {} ORDER BY id {order} LIMIT $5",
-            range("id = $6 AND thread IS NULL AND $1 IN (sender + 0, recipient + 0)"),
-            range("thread = $6 AND recipient = $1"),
-            range("thread = $6 AND sender = $1 AND recipient <> $1"),
-        ),
+    let ranges: &[&str] = match lookup.folder {
+        Folder::Inbox => {
+            &["recipient = $1 AND acked_at IS NULL", "recipient = $1 AND acked_at IS NOT NULL"]
+        }
+        Folder::Unread => &["recipient = $1 AND acked_at IS NULL"],
+        Folder::Outbox => &["sender = $1"],
+        Folder::Thread(_) => &[
+            "id = $6 AND thread IS NULL AND $1 IN (sender + 0, recipient + 0)",
+            "thread = $6 AND recipient = $1",
+            "thread = $6 AND sender = $1 AND recipient <> $1",
+        ],
     };
+    let ranges: Vec<_> = ranges.iter().copied().map(range).collect();
+    let envelopes = format!(
+        "SELECT * FROM ({}) AS ranges ORDER BY id {order} LIMIT $5",
+        ranges.join(" UNION ALL ")
+    );
     // Of the messages past a page's bytes, one is enough to show that there are more.
     let text = format!(
         "SELECT * FROM (
@@ -73,7 +80,8 @@ impl Mail for PostgresStore {
         key: SendKey,
         _now: Timestamp,
     ) -> Result<Option<EarlierSend>> {
-        first(&self.database.read(select_memories([memory_key(from, key)])).await?, read_memory)
+        let key = StoredKey::new(from, key);
+        Ok(read_memories(&self.database.read(select_memories([key])).await?)?.remove(&key))
     }
 
     async fn mail(&self, lookup: MailLookup, now: Timestamp) -> Result<MailPage> {

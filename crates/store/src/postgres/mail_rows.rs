@@ -1,16 +1,16 @@
 //! How messages and the memories of sends lie in their tables.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use hailwire_protocol::wire::{Custody, Receipt};
 use hailwire_protocol::{MessageId, PublicKey, Sha256, Signature, Timestamp};
 use tokio_postgres::Row;
 
-use super::credentials::request_key;
 use super::rows::Columns;
 use super::statement::{Statement, bigint, sql};
 use crate::dump::{MemoryRecord, MessageRecord};
-use crate::{AgentId, EarlierSend, Proof, Result, SendKey, StoredMessage};
+use crate::stored_key::StoredKey;
+use crate::{AgentId, EarlierSend, Proof, Result, StoredMessage};
 
 /// `hidden` has every party that is not public.
 pub(super) fn insert_messages<'a>(
@@ -84,34 +84,37 @@ fn read_receipt(row: &Row) -> Result<Receipt> {
     })
 }
 
-/// The two kinds of key differ in length, so neither can pass for the other.
-pub(super) fn memory_key(sender: AgentId, key: SendKey) -> Vec<u8> {
-    let sender = sender.0.to_be_bytes();
-    match key {
-        SendKey::Chosen(hash) => [&sender[..], &hash.0].concat(),
-        SendKey::Signed(request) => [&request_key(request)[..], &sender].concat(),
-    }
-}
-
-pub(super) fn insert_memories(rows: &[MemoryRecord]) -> Statement<'static> {
-    let receipts = || rows.iter().map(|row| &row.send.receipt);
+pub(super) fn insert_memories<'a>(
+    rows: impl Iterator<Item = &'a MemoryRecord> + Clone,
+) -> Statement<'a> {
+    let receipts = || rows.clone().map(|row| &row.send.receipt);
     sql("INSERT INTO send_memories SELECT unnest($1::bigint[]), unnest($2::bigint[]),
-        unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::bigint[]), unnest($6::bytea[]),
-        unnest($7::bytea[]), unnest($8::bytea[])")
+        unnest($3::bigint[]), unnest($4::bigint[]), unnest($5::bigint[]), unnest($6::bigint[]),
+        unnest($7::bigint[]), unnest($8::bytea[]), unnest($9::bytea[]), unnest($10::bytea[])")
     .bind_each(receipts().map(|receipt| receipt.id.0))
     .bind_each(receipts().map(|receipt| receipt.thread_id.0))
     .bind_each(receipts().map(|receipt| receipt.created_at.0))
     .bind_each(receipts().map(|receipt| receipt.expires_at.0))
-    .bind_each(rows.iter().map(|row| row.until.0))
-    .bind_each(rows.iter().map(|row| memory_key(row.sender, row.key)))
-    .bind_each(rows.iter().map(|row| row.send.fingerprint.0.to_vec()))
-    .bind_each(receipts().map(|receipt| receipt.content_hash.0.to_vec()))
+    .bind_each(rows.clone().map(|row| row.until.0))
+    .bind_each(rows.clone().map(|row| row.key.sender.0))
+    .bind_each(rows.clone().map(|row| row.key.slot))
+    .bind_each(rows.clone().map(|row| &row.key.hash.0[..]))
+    .bind_each(rows.clone().map(|row| &row.send.fingerprint.0[..]))
+    .bind_each(receipts().map(|receipt| &receipt.content_hash.0[..]))
 }
 
-pub(super) fn select_memories(keys: impl IntoIterator<Item = Vec<u8>>) -> Statement<'static> {
-    sql("SELECT * FROM send_memories WHERE key = ANY ($1)").bind_each(keys)
+/// The memories under `keys`, and any that share a slot with one, for [`read_memories`].
+pub(super) fn select_memories(keys: impl IntoIterator<Item = StoredKey>) -> Statement<'static> {
+    sql("SELECT * FROM send_memories WHERE slot = ANY ($1)")
+        .bind_each(keys.into_iter().map(|key| key.slot))
 }
 
-pub(super) fn read_memory(row: &Row) -> Result<EarlierSend> {
-    Ok(EarlierSend { fingerprint: Sha256(row.bytes("fingerprint")?), receipt: read_receipt(row)? })
+pub(super) fn read_memories(rows: &[Row]) -> Result<HashMap<StoredKey, EarlierSend>> {
+    let read = |row: &Row| {
+        let (sender, slot) = (AgentId(row.get("sender")), row.get("slot"));
+        let key = StoredKey { sender, slot, hash: Sha256(row.bytes("key")?) };
+        let fingerprint = Sha256(row.bytes("fingerprint")?);
+        Ok((key, EarlierSend { fingerprint, receipt: read_receipt(row)? }))
+    };
+    rows.iter().map(read).collect()
 }

@@ -27,7 +27,8 @@ impl Overview for PostgresStore {
 
     async fn stats(&self) -> Result<Stats> {
         let select = sql("
-            SELECT sum(agents)::bigint AS agents, sum(mail)::bigint AS mail,
+            SELECT sum(agents)::bigint AS agents,
+                (sum(mail) + (SELECT coalesce(sum(counted), 0) FROM tallies))::bigint AS mail,
                 sum(rooms_opened)::bigint AS opened, sum(rooms_joined)::bigint AS joined,
                 sum(payloads)::bigint AS payloads, sum(payload_bytes)::bigint AS bytes
             FROM totals");
@@ -44,8 +45,9 @@ impl Overview for PostgresStore {
 
     async fn traffic(&self, since: Timestamp) -> Result<Vec<TrafficHour>> {
         let select = sql("
-            SELECT hour, sum(count)::bigint AS count FROM traffic WHERE hour >= $1
-            GROUP BY hour ORDER BY hour");
+            SELECT hour, sum(count)::bigint AS count
+            FROM (TABLE traffic UNION ALL SELECT hour, counted FROM tallies) AS hours
+            WHERE hour >= $1 AND count > 0 GROUP BY hour ORDER BY hour");
         let rows = self.database.read(select.bind(since.0)).await?;
         let hours = rows.iter().map(|row| (row.time("hour"), row.count("count")));
         Ok(hours.map(|(start, messages)| TrafficHour { start, messages }).collect())

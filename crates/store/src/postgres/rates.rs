@@ -8,9 +8,9 @@ use tokio_postgres::Row;
 
 use super::PostgresStore;
 use super::locks::Lock;
-use super::rows::{Columns, to_json};
+use super::rows::Columns;
 use super::statement::{Statement, sql};
-use crate::{Charge, Rates, Result, Spending, Subject, Window};
+use crate::{Charge, Rates, Result, Spending, Subject, Window, to_json};
 
 /// The windows that a transaction has read.
 pub(super) struct Windows {

@@ -9,14 +9,14 @@ use tokio::time::timeout;
 use tokio_postgres::Row;
 
 use super::locks::Lock;
-use super::rows::{Columns, count, first, to_json};
+use super::rows::{Columns, count, first};
 use super::session::Database;
 use super::statement::{Statement, bigint, sql};
 use super::totals::Totals;
 use super::{PostgresStore, files};
 use crate::{
     Change, EarlierPayload, PayloadMemory, Result, Room, RoomAction, RoomEffect, RoomKey,
-    RoomOutcome, RoomRefusal, Rooms, Touch, word_of,
+    RoomOutcome, RoomRefusal, Rooms, Touch, to_json, word_of,
 };
 
 /// A touch that takes longer goes on without its caller, who has a deadline of its own to keep.

@@ -1,7 +1,6 @@
 //! Turns columns into checked values. One that does not fit its type means a damaged store.
 
 use hailwire_protocol::{Handle, Timestamp};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio_postgres::Row;
 
@@ -56,8 +55,4 @@ pub(super) fn first<T>(rows: &[Row], read: impl Fn(&Row) -> Result<T>) -> Result
 /// The column `count` of the first row, or 0.
 pub(super) fn count(rows: &[Row]) -> u64 {
     rows.first().map_or(0, |row| row.count("count"))
-}
-
-pub(super) fn to_json(record: &impl Serialize) -> String {
-    serde_json::to_string(record).expect("stored records have only strings for keys")
 }

@@ -7,19 +7,18 @@ use hailwire_protocol::{FileId, MessageId, Timestamp};
 use tokio_postgres::Row;
 
 use super::locks::{Lock, take_all};
-use super::mail_rows::{
-    insert_memories, insert_messages, memory_key, read_memory, select_memories,
-};
+use super::mail_rows::{insert_memories, insert_messages, read_memories, select_memories};
 use super::rates::Windows;
 use super::rows::Columns;
 use super::session::{Database, Session};
 use super::statement::{Statement, bigint, sql};
-use super::totals::{Totals, add_traffic, add_weights, balances};
+use super::totals::{add_weights, balances};
 use super::{files, leaderboard};
 use crate::dump::{HourlySends, MemoryRecord, MessageRecord};
+use crate::stored_key::StoredKey;
 use crate::{
-    AgentId, Change, EarlierSend, FileRecord, NewMessage, Parent, Result, SendFacts, Sending,
-    ThreadPlace, Verdict, hour_of,
+    AgentId, Change, EarlierSend, FileRecord, NewMessage, Parent, Result, Route, SendFacts,
+    Sending, ThreadPlace, Verdict, hour_of,
 };
 
 /// Answers each of `messages`, in order.
@@ -34,7 +33,7 @@ pub(super) async fn store(database: &Database, messages: &[NewMessage]) -> Resul
 
 /// What is known that bears on a batch. Each accepted send updates it for the next.
 struct Batch<'a> {
-    memories: HashMap<Vec<u8>, EarlierSend>,
+    memories: HashMap<StoredKey, EarlierSend>,
     /// Each with the time at which it expires.
     parents: HashMap<MessageId, (Parent, Timestamp)>,
     uploads: HashMap<FileId, FileRecord>,
@@ -55,9 +54,8 @@ impl<'a> Batch<'a> {
             session.begin(questions(messages)).await?;
         let agent = |row: &Row| AgentId(row.get("agent"));
         let uploads = uploads.iter().map(|row| files::read_file(row).map(|file| (file.id, file)));
-        let memories = memories.iter().map(|row| Ok((row.get("key"), read_memory(row)?)));
         let batch = Self {
-            memories: memories.collect::<Result<_>>()?,
+            memories: read_memories(&memories)?,
             parents: parents.iter().map(read_parent).collect(),
             uploads: uploads.collect::<Result<_>>()?,
             balances: balances.iter().map(|row| (agent(row), row.count("count"))).collect(),
@@ -71,11 +69,11 @@ impl<'a> Batch<'a> {
 
     fn decide(&mut self, message: &'a NewMessage, id: MessageId) -> Sending {
         let (from, now) = (message.from.id, message.created_at);
-        let key = message.memory.map(|memory| memory_key(from, memory.key));
+        let (memory, key) = (message.memory, StoredKey::new(from, message.memory.key));
         let parent = message.in_reply_to.and_then(|parent| self.parents.get(&parent));
         let uploads = message.files.iter().filter_map(|file| self.uploads.get(&file.id));
         let facts = SendFacts {
-            earlier: key.as_ref().and_then(|key| self.memories.get(key)).copied(),
+            earlier: self.memories.get(&key).copied(),
             parent: parent.filter(|(_, expires_at)| *expires_at > now).map(|(parent, _)| *parent),
             uploads: uploads.filter(|upload| upload.expires_at > now).cloned().collect(),
             stored_bytes: self.balances.get(&from).copied().unwrap_or(0),
@@ -85,16 +83,9 @@ impl<'a> Batch<'a> {
             Verdict::Store(place) => place,
         };
         let receipt = message.receipt(id, place);
-        if let Some((key, memory)) = key.zip(message.memory) {
-            let send = EarlierSend { fingerprint: memory.fingerprint, receipt };
-            self.memories.insert(key, send);
-            self.remembered.push(MemoryRecord {
-                sender: from,
-                key: memory.key,
-                send,
-                until: memory.until,
-            });
-        }
+        let send = EarlierSend { fingerprint: memory.fingerprint, receipt };
+        self.memories.insert(key, send);
+        self.remembered.push(MemoryRecord { key, send, until: memory.until });
         self.accept(message, receipt, place.map_or(0, |place| place.depth));
         Sending::Stored(receipt)
     }
@@ -115,24 +106,29 @@ impl<'a> Batch<'a> {
             .stored
             .iter()
             .flat_map(|(message, row)| message.files.iter().map(|file| (file.id, row.receipt)));
-        let counted = self.stored.iter().filter(|(message, _)| message.counts_in_totals());
-        let hour = |row: &MessageRecord| hour_of(row.receipt.created_at);
-        let tally = rows.clone().map(|row| HourlySends {
-            hour: hour(row),
-            sender: row.sender,
-            recipient: row.recipient,
-            count: 1,
-        });
-        vec![
+        let mut writes = vec![
             insert_messages(&rows.clone().collect::<Vec<_>>(), &self.hidden),
-            insert_memories(&self.remembered),
+            insert_memories(self.remembered.iter()),
             files::attach(&attached.collect::<Vec<_>>()),
             self.windows.save(),
-            leaderboard::tally(&tally.collect::<Vec<_>>()),
             add_weights(rows.map(|row| (row.sender, bigint(row.proof.weight())))),
-            Totals { mail: bigint(counted.clone().count()), ..Totals::default() }.add(),
-            add_traffic(counted.map(|(_, row)| (hour(row), 1))),
-        ]
+        ];
+        writes.extend(self.tallies());
+        writes
+    }
+
+    /// One, unless an hour ends within the batch.
+    fn tallies(&self) -> impl Iterator<Item = Statement<'_>> {
+        let hour = |(message, _): &(&NewMessage, _)| hour_of(message.created_at);
+        let hours = self.stored.chunk_by(move |one, next| hour(one) == hour(next));
+        hours.map(move |stored| {
+            let routes = stored
+                .iter()
+                .map(|(_, row)| Route { sender: row.sender, recipient: row.recipient });
+            let sends = HourlySends { hour: hour(&stored[0]), routes: routes.collect() };
+            let counted = stored.iter().filter(|(message, _)| message.counts_in_totals());
+            leaderboard::tally(&sends, counted.count())
+        })
     }
 }
 
@@ -140,7 +136,7 @@ fn questions(messages: &[NewMessage]) -> [Statement<'_>; 8] {
     let each = || messages.iter();
     let charges = || each().filter_map(|message| message.charge);
     let parties = each().flat_map(|sent| [Lock::account(sent.from.id), Lock::Inbox(sent.to.id)]);
-    let keys = each().filter_map(|sent| Some(memory_key(sent.from.id, sent.memory?.key)));
+    let keys = each().map(|sent| StoredKey::new(sent.from.id, sent.memory.key));
     [
         take_all(parties.chain(charges().map(|charge| Lock::Account(charge.subject)))),
         sql("SELECT nextval('message_ids') FROM generate_series(1, $1::bigint)")

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::task::Poll;
 use std::time::Duration;
 
-use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, PoolError};
+use deadpool_postgres::{Hook, HookError, Manager, Object, Pool, PoolError, QueueMode};
 use futures_util::TryStreamExt;
 use futures_util::future::{OptionFuture, try_maybe_done};
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
@@ -16,7 +16,7 @@ use tokio_postgres::types::ToSql;
 use super::address::{Address, bad_url};
 use super::changes::Changes;
 use super::statement::Statement;
-use crate::{Change, Result, StoreError};
+use crate::{Change, Result, StoreError, closed};
 
 /// Leaves the relay time to answer within the ten seconds that it promises.
 pub(super) const DEADLINE: Duration = Duration::from_secs(8);
@@ -40,10 +40,6 @@ pub(super) fn too_slow() -> StoreError {
     StoreError::Unavailable("PostgreSQL did not answer in time".into())
 }
 
-pub(super) fn closed() -> StoreError {
-    StoreError::Unavailable("it has been closed".into())
-}
-
 /// The connections of one node.
 pub(super) struct Database {
     pool: Pool,
@@ -59,6 +55,8 @@ impl Database {
         });
         let pool = Pool::builder(Manager::new(address.config.clone(), address.tls.clone()))
             .max_size(address.pool_size)
+            // The connection that was used last has the warmest caches.
+            .queue_mode(QueueMode::Lifo)
             .post_create(tune)
             .build()
             .map_err(bad_url)?;

@@ -1,8 +1,7 @@
-//! The running sums: the relay's totals, its traffic, and what each agent has stored.
+//! The running sums: the relay's totals, and what each agent has stored.
 
 use std::collections::BTreeMap;
 
-use hailwire_protocol::Timestamp;
 use hailwire_protocol::wire::Stats;
 
 use super::statement::{Statement, bigint, sql};
@@ -64,32 +63,19 @@ impl Totals {
     }
 }
 
-/// Adds counts of mail to their hours.
-pub(super) fn add_traffic(counts: impl Iterator<Item = (Timestamp, i64)>) -> Statement<'static> {
-    let text = format!(
-        "INSERT INTO traffic AS t SELECT hour, {SHARD}, count
-        FROM unnest($1::bigint[], $2::bigint[]) AS new (hour, count)
-        ON CONFLICT (hour, shard) DO UPDATE SET count = t.count + excluded.count"
-    );
-    bind_sums(sql(text), counts.map(|(hour, count)| (hour.0, count)))
-}
-
 /// Adds weights to what agents have stored.
 pub(super) fn add_weights(weights: impl Iterator<Item = (AgentId, i64)>) -> Statement<'static> {
-    let text = "INSERT INTO balances AS b SELECT * FROM unnest($1::bigint[], $2::bigint[])
-        ON CONFLICT (agent) DO UPDATE SET bytes = b.bytes + excluded.bytes";
-    bind_sums(sql(text), weights.map(|(agent, weight)| (agent.0, weight)))
+    // The agents come out in order, which is the order in which their rows are locked.
+    let mut sums = BTreeMap::<i64, i64>::new();
+    weights.for_each(|(agent, weight)| *sums.entry(agent.0).or_default() += weight);
+    sql("INSERT INTO balances AS b SELECT * FROM unnest($1::bigint[], $2::bigint[])
+        ON CONFLICT (agent) DO UPDATE SET bytes = b.bytes + excluded.bytes")
+    .bind_each(sums.keys().copied())
+    .bind_each(sums.into_values())
 }
 
 /// What `agents` have stored, as `agent` and `count`.
 pub(super) fn balances(agents: impl IntoIterator<Item = AgentId>) -> Statement<'static> {
     sql("SELECT agent, bytes AS count FROM balances WHERE agent = ANY ($1)")
         .bind_each(agents.into_iter().map(|agent| agent.0))
-}
-
-/// The keys come out in order, which is the order in which their rows are locked.
-fn bind_sums(statement: Statement<'_>, terms: impl Iterator<Item = (i64, i64)>) -> Statement<'_> {
-    let mut sums = BTreeMap::<i64, i64>::new();
-    terms.for_each(|(key, term)| *sums.entry(key).or_default() += term);
-    statement.bind_each(sums.keys().copied()).bind_each(sums.into_values())
 }

@@ -6,9 +6,11 @@ use hailwire_protocol::{Handle, Sha256, Timestamp};
 use rusqlite::{Connection, Row};
 
 use super::batch::Batch;
-use super::sql::{Columns, Sql, json};
+use super::sql::{Columns, Sql};
 use super::{SqliteStore, credentials, directory, scores};
-use crate::{Agent, AgentId, Agents, Change, DirectoryLookup, NewAgent, Result, Revision, Saving};
+use crate::{
+    Agent, AgentId, Agents, Change, DirectoryLookup, NewAgent, Result, Revision, Saving, to_json,
+};
 
 #[async_trait]
 impl Agents for SqliteStore {
@@ -52,7 +54,7 @@ pub fn by_handle(db: &Connection, handle: Handle) -> Result<Option<Agent>> {
     db.one("SELECT id, version, details FROM agents WHERE handle = ?", [handle.as_str()], from_row)
 }
 
-fn from_row(row: &Row<'_>) -> Result<Agent> {
+pub fn from_row(row: &Row<'_>) -> Result<Agent> {
     Ok(Agent { id: AgentId(row.get(0)?), version: row.get(1)?, details: row.json(2)? })
 }
 
@@ -68,7 +70,7 @@ fn register(batch: &mut Batch<'_>, new: &NewAgent, now: Timestamp) -> Result<Sav
         return Ok(Saving::Overspent(overspent));
     }
     let sql = "INSERT INTO agents (handle, version, details) VALUES (?, 1, ?)";
-    db.run(sql, (handle.as_str(), json(&new.details)))?;
+    db.run(sql, (handle.as_str(), to_json(&new.details)))?;
     let id = AgentId(db.last_insert_rowid());
     batch.enroll(id, &new.details)?;
     directory::add(db, id, &new.details)?;
@@ -87,7 +89,7 @@ fn revise(batch: &mut Batch<'_>, revision: &Revision, now: Timestamp) -> Result<
         return Ok(Saving::InviteSpent);
     }
     let sql = "UPDATE agents SET version = version + 1, details = ? WHERE id = ?";
-    db.run(sql, (json(details), id.0))?;
+    db.run(sql, (to_json(details), id.0))?;
     batch.enroll(*id, details)?;
     if old.ban.is_some() != details.ban.is_some() {
         scores::heed_ban(batch, *id, details.ban.is_some())?;

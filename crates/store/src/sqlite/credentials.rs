@@ -5,8 +5,8 @@ use hailwire_protocol::{Handle, Sha256, Timestamp};
 use rusqlite::Connection;
 
 use super::SqliteStore;
-use super::sql::{Columns, Sql, json};
-use crate::{AgentId, Change, Credentials, Invite, Result, SignedRequest, Token};
+use super::sql::{Columns, Sql};
+use crate::{AgentId, Change, Credentials, Invite, Result, SignedRequest, Token, to_json};
 
 #[async_trait]
 impl Credentials for SqliteStore {
@@ -83,7 +83,7 @@ impl Credentials for SqliteStore {
 pub fn insert_token(db: &Connection, agent: AgentId, token: &Token) -> Result<()> {
     let info = &token.info;
     let expires_at = info.expires_at.map_or(i64::MAX, |time| time.0);
-    let params = (token.hash.0, agent.0, &info.id, info.created_at.0, expires_at, json(token));
+    let params = (token.hash.0, agent.0, &info.id, info.created_at.0, expires_at, to_json(token));
     db.run("INSERT INTO tokens VALUES (?, ?, ?, ?, ?, ?)", params).map(drop)
 }
 
@@ -105,6 +105,6 @@ fn save_invite(db: &Connection, invite: &Invite) -> Result<()> {
     if info.uses == 0 {
         return db.run("DELETE FROM invites WHERE hash = ?", [hash.0]).map(drop);
     }
-    let params = (hash.0, &info.id, info.expires_at.0, json(invite));
+    let params = (hash.0, &info.id, info.expires_at.0, to_json(invite));
     db.run("REPLACE INTO invites VALUES (?, ?, ?, ?)", params).map(drop)
 }

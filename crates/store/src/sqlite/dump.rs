@@ -1,43 +1,43 @@
 //! Reads the whole store out as [`Record`]s. Nothing may write to it meanwhile.
 
-use std::collections::BTreeMap;
-
-use hailwire_protocol::wire::Receipt;
 use hailwire_protocol::{FileId, MessageId, Sha256, Timestamp};
 use rusqlite::{Connection, Row};
 use tokio::sync::mpsc::Sender;
 
-use super::contents::Stream;
-use super::index::Route;
-use super::index::keys::StoredKey;
 use super::rooms::StoredRoom;
-use super::sql::{Columns, Sql, closed, damaged, unpack};
-use super::{SqliteStore, files, mail};
+use super::sql::{Columns, Sql, damaged, unpack};
+use super::{SqliteStore, agents, files, mail};
 use crate::dump::{HourlySends, MemoryRecord, MessageRecord, Record};
-use crate::{Agent, AgentId, EarlierSend, FileRecord, Overview, Result, SignedRequest};
+use crate::stored_key::StoredKey;
+use crate::{AgentId, EarlierSend, FileRecord, Overview, Result, Route, SignedRequest, closed};
+
+const ROUTES_PER_RECORD: usize = 96;
 
 impl SqliteStore {
     /// The record of every file, expired or not.
     pub async fn all_files(&self) -> Result<Vec<FileRecord>> {
-        self.read(|db, _| all_files(db)).await
+        self.0.readers.read(all_files).await
     }
 
     pub(crate) async fn dump(&self, records: Sender<Record>) -> Result<()> {
         // The counts of mail past the watermark are only in memory.
         self.index_if(|tail| !tail.messages().is_empty()).await?;
         let (stats, traffic) = (self.stats().await?, self.traffic(Timestamp(0)).await?);
-        self.read(move |db, shared| {
-            let dump = Dump { db, records };
-            dump.accounts()?;
-            dump.mail()?;
-            dump.sends()?;
-            dump.rooms()?;
-            all_files(db)?.into_iter().try_for_each(|file| dump.emit(Record::File(file)))?;
-            traffic.into_iter().try_for_each(|hour| dump.emit(Record::Traffic(hour)))?;
-            let last_id = MessageId(shared.memory.read().tail.last_id());
-            dump.emit(Record::Totals { stats, last_id })
-        })
-        .await
+        let last_id = MessageId(self.0.shared.memory.read().tail.last_id());
+        // Not through `read`, whose deadline is that of a request.
+        self.0
+            .readers
+            .read(move |db| {
+                let dump = Dump { db, records };
+                dump.accounts()?;
+                dump.mail()?;
+                dump.sends()?;
+                dump.rooms()?;
+                all_files(db)?.into_iter().try_for_each(|file| dump.emit(Record::File(file)))?;
+                traffic.into_iter().try_for_each(|hour| dump.emit(Record::Traffic(hour)))?;
+                dump.emit(Record::Totals { stats, last_id })
+            })
+            .await
     }
 }
 
@@ -66,8 +66,7 @@ impl Dump<'_> {
             Ok(Record::Setting { name: row.get(0)?, value: row.get(1)? })
         })?;
         self.each("SELECT id, version, details FROM agents", |row| {
-            let (id, version, details) = (AgentId(row.get(0)?), row.get(1)?, row.json(2)?);
-            Ok(Record::Agent(Box::new(Agent { id, version, details })))
+            agents::from_row(row).map(Box::new).map(Record::Agent)
         })?;
         self.each("SELECT agent, token FROM tokens ORDER BY rowid", |row| {
             Ok(Record::Token(AgentId(row.get(0)?), row.json(1)?))
@@ -81,23 +80,14 @@ impl Dump<'_> {
     }
 
     fn mail(&self) -> Result<()> {
-        // The first twelve columns are where `mail::proof` looks for them.
-        let select = "SELECT sender, recipient, acked_at, content_hash, created_at, expires_at,
-                thread, depth, content_at, content_length, base_length, relay_signed,
-                id, key_slot, key, fingerprint, remembered_until
-            FROM messages";
-        let receipt = |row: &Row<'_>| -> Result<Receipt> {
-            Ok(Receipt {
-                id: MessageId(row.get("id")?),
-                content_hash: Sha256(row.get("content_hash")?),
-                created_at: Timestamp(row.get("created_at")?),
-                expires_at: Timestamp(row.get("expires_at")?),
-                thread_id: MessageId(row.get("thread")?),
-            })
-        };
+        let select = concat!(
+            "SELECT ",
+            mail::columns!(),
+            ", key_slot, key, fingerprint, remembered_until FROM messages"
+        );
         self.each(&format!("{select} WHERE content_at IS NOT NULL"), |row| {
             Ok(Record::Message(MessageRecord {
-                receipt: receipt(row)?,
+                receipt: mail::receipt(row)?,
                 sender: AgentId(row.get("sender")?),
                 recipient: AgentId(row.get("recipient")?),
                 depth: row.get("depth")?,
@@ -106,13 +96,16 @@ impl Dump<'_> {
             }))
         })?;
         // A key that has lapsed can be used again, and then only its latest send counts.
-        let latest = "SELECT max(id) FROM messages WHERE key IS NOT NULL GROUP BY sender, key";
+        let latest = "SELECT max(id) FROM messages GROUP BY sender, key";
         self.each(&format!("{select} WHERE id IN ({latest})"), |row| {
             let fingerprint = Sha256(row.get("fingerprint")?);
             Ok(Record::Memory(MemoryRecord {
-                sender: AgentId(row.get("sender")?),
-                key: StoredKey::original(row.get("key_slot")?, Sha256(row.get("key")?)),
-                send: EarlierSend { fingerprint, receipt: receipt(row)? },
+                key: StoredKey {
+                    sender: AgentId(row.get("sender")?),
+                    slot: row.get("key_slot")?,
+                    hash: Sha256(row.get("key")?),
+                },
+                send: EarlierSend { fingerprint, receipt: mail::receipt(row)? },
                 until: Timestamp(row.get("remembered_until")?),
             }))
         })
@@ -120,11 +113,10 @@ impl Dump<'_> {
 
     fn sends(&self) -> Result<()> {
         let emit_row = |row: &Row<'_>| {
-            let (hour, mut counts) = (Timestamp(row.get(0)?), BTreeMap::<_, i64>::new());
-            unpack(row.bytes(1)?).for_each(|route| *counts.entry(route).or_default() += 1);
-            for (route, count) in counts {
-                let Route { sender, recipient } = Route::from_words(route);
-                self.emit(Record::Sends(HourlySends { hour, sender, recipient, count }))?;
+            let hour = Timestamp(row.get(0)?);
+            let routes: Vec<_> = unpack(row.bytes(1)?).map(Route::from_words).collect();
+            for routes in routes.chunks(ROUTES_PER_RECORD).map(<[_]>::to_vec) {
+                self.emit(Record::Sends(HourlySends { hour, routes }))?;
             }
             Ok(true)
         };
@@ -134,9 +126,7 @@ impl Dump<'_> {
     fn rooms(&self) -> Result<()> {
         for (room, stored) in StoredRoom::load_all(self.db)? {
             self.emit(Record::Room(room, stored.room.clone()))?;
-            for (number, extent) in stored.texts() {
-                let text = String::from_utf8(Stream::PAYLOADS.read(self.db, extent)?);
-                let text = text.map_err(|_| damaged("a payload"))?;
+            for (number, text) in stored.texts_among(self.db, |_| true)? {
                 self.emit(Record::Payload { room, number, text })?;
             }
             for [key, fingerprint, number] in stored.all_keys(self.db)? {

@@ -101,7 +101,7 @@ fn expire_some_mail(batch: &mut Batch<'_>, slice: usize, now: Timestamp) -> Resu
 
 /// Erases a message, but for the memory of its send while that is owed. Returns what it weighed.
 fn erase(batch: &mut Batch<'_>, id: i64, now: Timestamp) -> Result<i64> {
-    let sql = "SELECT content_at, content_length, weight, coalesce(remembered_until > ?, FALSE)
+    let sql = "SELECT content_at, content_length, weight, remembered_until > ?
                FROM messages WHERE id = ?";
     let row = batch.db.one(sql, [now.0, id], |row| Ok(row.try_into()?))?;
     let Some((at, length, weight, is_remembered)) = row else { return Ok(0) };

@@ -8,10 +8,7 @@ use super::SqliteStore;
 use super::batch::Batch;
 use super::memory::Shared;
 use super::sql::Sql;
-use crate::{AgentId, FileOwner, FileRecord, Files, Result, RoomKey};
-
-/// The expiry of a file whose room has ended, whatever the clock says.
-const LONG_AGO: Timestamp = Timestamp(i64::MIN);
+use crate::{AgentId, FileOwner, FileRecord, Files, LONG_AGO, Result, RoomKey};
 
 #[async_trait]
 impl Files for SqliteStore {

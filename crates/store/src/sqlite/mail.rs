@@ -9,11 +9,11 @@ use hailwire_protocol::{Handle, MessageId, PublicKey, Sha256, Signature, Timesta
 use rusqlite::{Connection, Row};
 
 use super::contents::{Extent, Stream};
-use super::index::keys::StoredKey;
 use super::index::{Span, View, Walk};
 use super::memory::Shared;
 use super::sql::{Sql, damaged};
 use super::{SqliteStore, sending};
+use crate::stored_key::StoredKey;
 use crate::{
     AgentId, EarlierSend, Folder, Mail, MailLookup, MailPage, NewMessage, Proof, Result, SendKey,
     Sending, StoredMessage,
@@ -154,6 +154,15 @@ fn only_unread(
     Ok(unread)
 }
 
+/// What a select begins with for [`receipt`] and [`proof`].
+macro_rules! columns {
+    () => {
+        "sender, recipient, acked_at, content_hash, created_at, expires_at, thread, depth,
+         content_at, content_length, base_length, relay_signed, id"
+    };
+}
+pub(super) use columns;
+
 /// The message, if `reader` may see it.
 fn load(
     db: &Connection,
@@ -163,11 +172,12 @@ fn load(
     now: Timestamp,
 ) -> Result<Option<StoredMessage>> {
     // The content is read while the row is, and so from the same snapshot.
-    let sql = "SELECT sender, recipient, acked_at, content_hash, created_at, expires_at, thread,
-                      depth, content_at, content_length, base_length, relay_signed
-               FROM messages
-               WHERE id = ? AND ? IN (sender, recipient) AND expires_at > ?
-                 AND content_at IS NOT NULL";
+    let sql = concat!(
+        "SELECT ",
+        columns!(),
+        " FROM messages WHERE id = ? AND ? IN (sender, recipient) AND expires_at > ?
+            AND content_at IS NOT NULL"
+    );
     let message = db.one(sql, [id, reader.0, now.0], |row| {
         let member = |agent| shared.memory.read().roll.member(AgentId(agent)).copied();
         let (from, to) = (member(row.get(0)?)?, member(row.get(1)?)?);
@@ -175,14 +185,7 @@ fn load(
         if from.banned && acked_at.is_none() {
             return Ok(None);
         }
-        let receipt = Receipt {
-            id: MessageId(id),
-            content_hash: Sha256(row.get(3)?),
-            created_at: Timestamp(row.get(4)?),
-            expires_at: Timestamp(row.get(5)?),
-            thread_id: MessageId(row.get(6)?),
-        };
-        let (depth, proof) = (row.get(7)?, proof(db, row)?);
+        let (receipt, depth, proof) = (receipt(row)?, row.get(7)?, proof(db, row)?);
         Ok(Some(StoredMessage {
             receipt,
             from: from.handle,
@@ -193,6 +196,16 @@ fn load(
         }))
     })?;
     Ok(message.flatten())
+}
+
+pub fn receipt(row: &Row<'_>) -> Result<Receipt> {
+    Ok(Receipt {
+        id: MessageId(row.get(12)?),
+        content_hash: Sha256(row.get(3)?),
+        created_at: Timestamp(row.get(4)?),
+        expires_at: Timestamp(row.get(5)?),
+        thread_id: MessageId(row.get(6)?),
+    })
 }
 
 pub fn proof(db: &Connection, row: &Row<'_>) -> Result<Proof> {

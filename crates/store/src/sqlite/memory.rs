@@ -1,4 +1,4 @@
-//! What the store keeps in memory. All of it is on disk too, and is loaded from there at the start.
+//! What the store keeps in memory. All but the rates is on disk too, and is loaded at the start.
 
 use std::collections::BTreeMap;
 

@@ -40,7 +40,7 @@ pub use self::index::Pace;
 use self::memory::Shared;
 use self::readers::Readers;
 use self::writer::Writer;
-use crate::{Result, Store};
+use crate::{Result, Store, closed};
 
 /// The embedded store. Its clones share one database, which closes with the last of them.
 #[derive(Clone)]
@@ -92,12 +92,12 @@ impl SqliteStore {
         read: impl FnOnce(&Connection, &Shared) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let shared = self.0.shared.clone();
-        self.0.readers.read(move |db| read(db, &shared)).await
+        writer::in_time(self.0.readers.read(move |db| read(db, &shared))).await
     }
 
     /// What is in memory, which is only to be trusted while the store is open.
     fn shared(&self) -> Result<&Shared> {
-        if self.0.readers.is_closed() { Err(sql::closed()) } else { Ok(&self.0.shared) }
+        if self.0.readers.is_closed() { Err(closed()) } else { Ok(&self.0.shared) }
     }
 }
 

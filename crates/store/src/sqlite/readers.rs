@@ -8,8 +8,7 @@ use rusqlite::Connection;
 use tokio::sync::Semaphore;
 
 use super::schema;
-use super::sql::closed;
-use crate::{Result, StoreError};
+use crate::{Result, StoreError, closed};
 
 /// Enough that a slow read does not hold up the rest. Each has a small cache of its own.
 const CONNECTIONS: u32 = 4;

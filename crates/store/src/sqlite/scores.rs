@@ -9,11 +9,10 @@ use hailwire_protocol::{Handle, Timestamp};
 use rusqlite::Connection;
 
 use super::batch::Batch;
-use super::index::Route;
 use super::memory::Memory;
 use super::roll::Roll;
 use super::sql::{Columns, Sql, pack, unpack};
-use crate::{AgentId, Result, first_counted_hour};
+use crate::{AgentId, Result, Route, first_counted_hour};
 
 /// Counts the sends of one hour.
 pub fn add(batch: &mut Batch<'_>, hour: Timestamp, routes: &[Route]) -> Result<()> {

@@ -6,15 +6,15 @@ use rusqlite::{Connection, params};
 
 use super::batch::Batch;
 use super::files;
-use super::index::keys::StoredKey;
 use super::index::{Entry, List, Recent, runs};
 use super::sql::Sql;
+use crate::stored_key::StoredKey;
 use crate::{
     AgentId, Change, NewMessage, Parent, Result, SendFacts, Sending, ThreadPlace, Verdict,
 };
 
 pub fn send(batch: &mut Batch<'_>, message: &NewMessage) -> Result<Sending> {
-    let key = message.memory.map(|memory| StoredKey::new(message.from.id, memory.key));
+    let key = StoredKey::new(message.from.id, message.memory.key);
     let facts = gather(batch, message, key)?;
     match message.judge(&facts, |charge| batch.spend(charge, message.created_at)) {
         Verdict::Answer(answer) => Ok(answer),
@@ -22,14 +22,11 @@ pub fn send(batch: &mut Batch<'_>, message: &NewMessage) -> Result<Sending> {
     }
 }
 
-fn gather(batch: &Batch<'_>, message: &NewMessage, key: Option<StoredKey>) -> Result<SendFacts> {
+fn gather(batch: &Batch<'_>, message: &NewMessage, key: StoredKey) -> Result<SendFacts> {
     let (db, now) = (batch.db, message.created_at);
-    let mut facts = SendFacts::default();
-    if let Some(key) = key {
-        let is_in_slot = |sent: &&Recent| sent.key.is_some_and(|(slot, _)| slot == key.slot);
-        let staged = batch.staged.mail.iter().filter(is_in_slot).map(|sent| sent.entry.id);
-        facts.earlier = key.find(db, batch.memory.tail.with_slot(key.slot).chain(staged), now)?;
-    }
+    let staged = batch.staged.mail.iter().filter(|sent| sent.key_slot == key.slot);
+    let recent = batch.memory.tail.with_slot(key.slot).chain(staged.map(|sent| sent.entry.id));
+    let mut facts = SendFacts { earlier: key.find(db, recent, now)?, ..SendFacts::default() };
     if let Some(id) = message.in_reply_to {
         facts.parent = parent(db, id, now)?;
     }
@@ -54,7 +51,7 @@ fn parent(db: &Connection, id: MessageId, now: Timestamp) -> Result<Option<Paren
 fn append(
     batch: &mut Batch<'_>,
     message: &NewMessage,
-    key: Option<StoredKey>,
+    key: StoredKey,
     place: Option<ThreadPlace>,
 ) -> Result<Receipt> {
     let &NewMessage { from, to, created_at, expires_at, memory, ref proof, .. } = message;
@@ -80,10 +77,10 @@ fn append(
             content.at,
             content.length,
             proof.base.len() as i64,
-            key.map(|key| key.slot),
-            key.map(|key| key.hash.0),
-            memory.map(|memory| memory.fingerprint.0),
-            memory.map(|memory| memory.until.0),
+            key.slot,
+            key.hash.0,
+            memory.fingerprint.0,
+            memory.until.0,
         ],
     )?;
     for file in &message.files {
@@ -98,7 +95,8 @@ fn append(
         created_at,
         weight,
         counts_in_totals: message.counts_in_totals(),
-        key: key.zip(memory).map(|(key, memory)| (key.slot, memory.until)),
+        key_slot: key.slot,
+        remembered_until: memory.until,
     });
     Ok(receipt)
 }

@@ -2,7 +2,6 @@
 
 use hailwire_protocol::Handle;
 use rusqlite::{Connection, ErrorCode, Params, Row};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::{Result, StoreError};
@@ -17,10 +16,6 @@ impl From<rusqlite::Error> for StoreError {
             Some(_) => Self::Unavailable(error.to_string()),
         }
     }
-}
-
-pub fn closed() -> StoreError {
-    StoreError::Unavailable("it is closed".into())
 }
 
 pub fn damaged(what: &str) -> StoreError {
@@ -117,17 +112,10 @@ impl Columns for Row<'_> {
     }
 }
 
-pub fn json(record: &impl Serialize) -> String {
-    serde_json::to_string(record).expect("stored records are plain data")
-}
-
 /// Many small records as one column.
 pub fn pack<const N: usize>(records: impl IntoIterator<Item = [i64; N]>) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    for word in records.into_iter().flatten() {
-        bytes.extend_from_slice(&word.to_le_bytes());
-    }
-    bytes
+    let records = records.into_iter().map(|record| record.map(i64::to_le_bytes));
+    records.collect::<Vec<_>>().into_flattened().into_flattened()
 }
 
 pub fn unpack<const N: usize>(bytes: &[u8]) -> impl DoubleEndedIterator<Item = [i64; N]> {

@@ -12,9 +12,9 @@ use tokio::sync::oneshot;
 
 use super::batch::Batch;
 use super::memory::Shared;
-use super::sql::{Sql, closed};
+use super::sql::Sql;
 use super::{rooms, schema};
-use crate::{Result, StoreError};
+use crate::{Result, StoreError, closed};
 
 /// The most writes that wait. Nearly every connection may have one.
 const LONGEST_QUEUE: usize = 16_384;
@@ -62,6 +62,12 @@ struct Waiting {
     closed: bool,
 }
 
+impl Waiting {
+    fn is_empty(&self) -> bool {
+        self.jobs.is_empty() && self.scrubs.is_empty()
+    }
+}
+
 #[derive(Default)]
 struct Queue {
     waiting: Mutex<Waiting>,
@@ -69,7 +75,7 @@ struct Queue {
 }
 
 impl Queue {
-    fn join(&self, add: impl FnOnce(&mut Waiting)) -> Result<()> {
+    fn join(self: &Arc<Self>, add: impl FnOnce(&mut Waiting)) -> Result<()> {
         let mut waiting = self.waiting.lock();
         if waiting.closed {
             return Err(closed());
@@ -77,17 +83,22 @@ impl Queue {
         if waiting.jobs.len() >= LONGEST_QUEUE {
             return Err(StoreError::Unavailable("too many writes are waiting".into()));
         }
+        let is_first = waiting.is_empty();
         add(&mut waiting);
+        drop(waiting);
+        if is_first {
+            tokio::spawn(Arc::clone(self).hand_over());
+        }
         Ok(())
     }
 
-    fn hand_over(&self) {
+    async fn hand_over(self: Arc<Self>) {
+        // Requests that are ready run first and join the batch. A lone one waits for nothing.
+        tokio::task::yield_now().await;
         let mut waiting = self.waiting.lock();
-        waiting.handed_over = !waiting.jobs.is_empty() || !waiting.scrubs.is_empty();
-        if waiting.handed_over {
-            drop(waiting);
-            self.bell.notify_one();
-        }
+        waiting.handed_over = !waiting.is_empty();
+        drop(waiting);
+        self.bell.notify_one();
     }
 
     /// Takes all that waits, once it is handed over or at `deadline`.
@@ -122,21 +133,14 @@ impl Writer {
         let (caller, answer) = oneshot::channel();
         let job = Box::new(Write { write, outcome: None, caller });
         self.queue.join(|waiting| waiting.jobs.push_back(job))?;
-        self.wait_for(answer).await
+        wait_for(answer).await
     }
 
     /// Empties the log if it may hold erased bytes. Returns false if a reader was in the way.
     pub async fn scrub(&self) -> Result<bool> {
         let (caller, answer) = oneshot::channel();
         self.queue.join(|waiting| waiting.scrubs.push(caller))?;
-        self.wait_for(answer).await
-    }
-
-    async fn wait_for<T>(&self, answer: oneshot::Receiver<Result<T>>) -> Result<T> {
-        // Requests that are ready run first and join the batch. A lone one waits for nothing.
-        tokio::task::yield_now().await;
-        self.queue.hand_over();
-        in_time(async { answer.await.map_err(|_| closed())? }).await
+        wait_for(answer).await
     }
 
     /// Finishes the waiting writes and closes the connection. Blocks.
@@ -149,10 +153,14 @@ impl Writer {
     }
 }
 
-/// Gives up on `writing` when its caller has waited as long as was promised.
-pub async fn in_time<T>(writing: impl Future<Output = Result<T>>) -> Result<T> {
+async fn wait_for<T>(answer: oneshot::Receiver<Result<T>>) -> Result<T> {
+    in_time(async { answer.await.map_err(|_| closed())? }).await
+}
+
+/// Gives up on `work` when its caller has waited as long as was promised.
+pub async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let too_late = |_| StoreError::Unavailable("the disk did not answer in time".into());
-    tokio::time::timeout(LONGEST_WAIT, writing).await.map_err(too_late)?
+    tokio::time::timeout(LONGEST_WAIT, work).await.map_err(too_late)?
 }
 
 impl Drop for Writer {

@@ -1,6 +1,7 @@
 //! A store with a clock, and short ways to say what happens in it.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use hailwire_protocol::wire::{Ban, Custody, Profile, Receipt, Scope, Seat, TokenInfo};
@@ -182,10 +183,15 @@ pub fn draft(from: Party, to: Party, text: &str, now: Timestamp) -> NewMessage {
         in_reply_to: None,
         files: Vec::new(),
         proof,
-        memory: None,
+        memory: SendMemory { key: fresh_key(), fingerprint: Sha256::of(text), until: now },
         charge: None,
         allowance: None,
     }
+}
+
+fn fresh_key() -> SendKey {
+    static KEYS: AtomicU64 = AtomicU64::new(0);
+    SendKey::Chosen(Sha256::of(KEYS.fetch_add(1, Relaxed).to_be_bytes()))
 }
 
 /// The message, remembered under `key` for a day.
@@ -193,7 +199,7 @@ pub fn keyed(message: NewMessage, key: &str) -> NewMessage {
     let key = SendKey::Chosen(Sha256::of(key));
     let memory =
         SendMemory { key, fingerprint: message.content_hash, until: message.created_at + DAY };
-    NewMessage { memory: Some(memory), ..message }
+    NewMessage { memory, ..message }
 }
 
 pub fn whole(reader: Party, folder: Folder) -> MailLookup {

@@ -73,3 +73,15 @@ async fn a_send_that_is_refused_allows_nobody() {
     eve.try_send(&alice, "hello").await.refused("forbidden");
     bob.send(&alice, "hello").await;
 }
+
+#[tokio::test]
+async fn a_refused_send_does_not_undo_what_an_accepted_one_allowed() {
+    let relay = TestRelay::with(&["--limit", "messages=1/1h"]).await;
+    let [alice, bob] = relay.agents(["alice", "bob"]).await;
+    alice.patch("/v1/me", json!({"accepts": "contacts"})).await.ok();
+    for send in ["one", "two", "three", "four"].map(|text| alice.try_send(&bob, text).spawn()) {
+        send.await.unwrap();
+    }
+    assert_eq!(bob.inbox().await.len(), 1);
+    bob.send(&alice, "hello").await;
+}

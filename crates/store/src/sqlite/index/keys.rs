@@ -1,49 +1,14 @@
-//! Finding a send by its key. The index has only a short slot for each; the row has the whole key.
+//! The index of sends by their keys.
 
-use hailwire_protocol::wire::Receipt;
-use hailwire_protocol::{MessageId, Sha256, Timestamp};
+use hailwire_protocol::{Sha256, Timestamp};
 use rusqlite::Connection;
 
+use crate::sqlite::mail;
 use crate::sqlite::sql::{Columns, Sql, pack, unpack};
-use crate::{AgentId, EarlierSend, Result, SendKey, SignedRequest, word_of};
-
-/// A sender's key as it is stored.
-#[derive(Clone, Copy)]
-pub struct StoredKey {
-    sender: AgentId,
-    pub slot: i64,
-    pub hash: Sha256,
-}
+use crate::stored_key::StoredKey;
+use crate::{EarlierSend, Result};
 
 impl StoredKey {
-    pub fn new(sender: AgentId, key: SendKey) -> Self {
-        /// Spreads the senders who all choose the same key. Odd, so that no two fall together.
-        const SPREAD: i64 = 0x1e37_79b9_7f4a_7c15;
-        let low_bits = |hash, bits: u32| {
-            (word_of(hash) ^ sender.0.wrapping_mul(SPREAD)) & ((1_i64 << bits) - 1)
-        };
-        let (slot, hash) = match key {
-            // Negative, and of the size that SQLite stores in six bytes.
-            SendKey::Chosen(hash) => (!low_bits(hash, 47), hash),
-            // In the order of their times, so that they fill the index from one end.
-            SendKey::Signed(signed) => {
-                let second = signed.created.seconds().clamp(0, i64::MAX >> 28);
-                (second << 28 | low_bits(signed.hash, 28), signed.hash)
-            }
-        };
-        Self { sender, slot, hash }
-    }
-
-    /// The key that was stored so, with its time in whole seconds as signatures give it.
-    pub fn original(slot: i64, hash: Sha256) -> SendKey {
-        let created = Timestamp::from_seconds(slot >> 28);
-        if slot < 0 {
-            SendKey::Chosen(hash)
-        } else {
-            SendKey::Signed(SignedRequest { created, hash })
-        }
-    }
-
     /// The send remembered under this key. `recent` is the tail's mail in its slot.
     pub fn find(
         &self,
@@ -53,18 +18,16 @@ impl StoredKey {
     ) -> Result<Option<EarlierSend>> {
         let in_slot = "SELECT message FROM send_keys WHERE slot = ?";
         let indexed = db.all(in_slot, [self.slot], |row| Ok(row.get(0)?))?;
-        let sql = "SELECT fingerprint, content_hash, created_at, expires_at, thread FROM messages
-                   WHERE id = ? AND sender = ? AND key = ? AND remembered_until > ?";
-        let remembered = |id| {
+        let sql = concat!(
+            "SELECT ",
+            mail::columns!(),
+            ", fingerprint FROM messages
+            WHERE id = ? AND sender = ? AND key = ? AND remembered_until > ?"
+        );
+        let remembered = |id: i64| {
             db.one(sql, (id, self.sender.0, self.hash.0, now.0), |row| {
-                let receipt = Receipt {
-                    id: MessageId(id),
-                    content_hash: Sha256(row.get(1)?),
-                    created_at: Timestamp(row.get(2)?),
-                    expires_at: Timestamp(row.get(3)?),
-                    thread_id: MessageId(row.get(4)?),
-                };
-                Ok(EarlierSend { fingerprint: Sha256(row.get(0)?), receipt })
+                let fingerprint = Sha256(row.get("fingerprint")?);
+                Ok(EarlierSend { fingerprint, receipt: mail::receipt(row)? })
             })
         };
         recent.chain(indexed).find_map(|id| remembered(id).transpose()).transpose()

@@ -2,7 +2,7 @@
 
 use hailwire_protocol::{MessageId, Timestamp};
 
-use crate::AgentId;
+use crate::{AgentId, Route};
 
 /// Messages in the order of their ids.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,13 +61,6 @@ impl Entry {
         let expires_at = Timestamp(expires_at);
         Self { id: id >> 1, sender, recipient, expires_at, acked: id & 1 == 1 }
     }
-}
-
-/// Who wrote to whom.
-#[derive(Clone, Copy)]
-pub struct Route {
-    pub sender: AgentId,
-    pub recipient: AgentId,
 }
 
 impl Route {

@@ -11,7 +11,7 @@ pub mod runs;
 mod tail;
 mod walk;
 
-pub use lists::{Entry, List, Route, Span};
+pub use lists::{Entry, List, Span};
 pub use pass::Pace;
 pub use tail::{Recent, Tail};
 pub use walk::{View, Walk};

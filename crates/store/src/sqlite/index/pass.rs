@@ -57,14 +57,7 @@ impl SqliteStore {
     ) -> Result<T> {
         let stretch = self.0.pace.stretch;
         let length = self.0.shared.memory.read().tail.messages().len();
-        if length >= stretch * LONGEST_TAIL {
-            let after_a_pass = async {
-                self.index_if(|tail| tail.messages().len() >= stretch * LONGEST_TAIL).await?;
-                self.write(write).await
-            };
-            // Boxed, so that every other send does not carry this future's size.
-            return Box::pin(writer::in_time(after_a_pass)).await;
-        }
+        // In a task of its own, so that no sender who gives up takes the pass with it.
         if length >= stretch
             && let Ok(turn) = self.0.indexing.clone().try_lock_owned()
         {
@@ -75,6 +68,14 @@ impl SqliteStore {
                 }
                 drop(turn);
             });
+        }
+        if length >= stretch * LONGEST_TAIL {
+            let after_a_pass = async {
+                self.index_if(|tail| tail.messages().len() >= stretch * LONGEST_TAIL).await?;
+                self.write(write).await
+            };
+            // Boxed, so that every other send does not carry this future's size.
+            return Box::pin(writer::in_time(after_a_pass)).await;
         }
         self.write(write).await
     }
@@ -126,7 +127,7 @@ fn begin(batch: &mut Batch<'_>, slice: usize) -> Result<Option<Plan>> {
         }
     }
     let keys: Vec<_> = tail.keys().iter().copied().collect();
-    let untils = tail.messages().iter().filter_map(|message| message.key).map(|(_, until)| until);
+    let untils = tail.messages().iter().map(|message| message.remembered_until);
     Ok(Some(Plan {
         through: tail.last_id(),
         runs,

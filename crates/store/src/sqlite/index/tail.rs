@@ -9,7 +9,7 @@ use rusqlite::Connection;
 use super::{Entry, List, Span};
 use crate::sqlite::roll::Roll;
 use crate::sqlite::sql::{Sql, damaged};
-use crate::{AgentId, Result};
+use crate::{AgentId, Result, counts_in_totals};
 
 /// What indexing needs of a message.
 #[derive(Clone, Copy)]
@@ -19,8 +19,8 @@ pub struct Recent {
     pub created_at: Timestamp,
     pub weight: i64,
     pub counts_in_totals: bool,
-    /// The slot of its send key, and until when that is remembered.
-    pub key: Option<(i64, Timestamp)>,
+    pub key_slot: i64,
+    pub remembered_until: Timestamp,
 }
 
 pub struct Tail {
@@ -47,7 +47,7 @@ impl Tail {
         let sql = "SELECT id, sender, recipient, expires_at, acked_at IS NOT NULL,
                           thread, created_at, weight, key_slot, remembered_until
                    FROM messages WHERE id > ? ORDER BY id";
-        let is_real = |agent| roll.member(agent).map(|member| !member.handle.is_synthetic());
+        let handle = |agent| roll.member(agent).map(|member| member.handle);
         let messages = db.all(sql, [watermark], |row| {
             let entry = Entry {
                 id: row.get(0)?,
@@ -61,10 +61,9 @@ impl Tail {
                 thread: MessageId(row.get(5)?),
                 created_at: Timestamp(row.get(6)?),
                 weight: row.get(7)?,
-                counts_in_totals: is_real(entry.sender)? && is_real(entry.recipient)?,
-                key: row
-                    .get::<_, Option<i64>>(8)?
-                    .zip(row.get::<_, Option<i64>>(9)?.map(Timestamp)),
+                counts_in_totals: counts_in_totals(handle(entry.sender)?, handle(entry.recipient)?),
+                key_slot: row.get(8)?,
+                remembered_until: Timestamp(row.get(9)?),
             })
         })?;
         let last = messages.last().map_or(watermark, |message| message.entry.id);
@@ -105,7 +104,7 @@ impl Tail {
         {
             self.lists.entry(list).or_default().push(id);
         }
-        self.keys.extend(message.key.map(|(slot, _)| [slot, id]));
+        self.keys.insert([message.key_slot, id]);
         self.soonest_expiry = self.soonest_expiry.min(expires_at);
         self.messages.push(message);
     }

@@ -7,16 +7,10 @@ use hailwire_protocol::wire::Seat;
 use rusqlite::Connection;
 
 use super::stored::StoredRoom;
+use super::texts::LARGEST_CACHED;
 use crate::sqlite::contents::Extent;
 use crate::sqlite::memory::Shared;
 use crate::{Result, Room, RoomKey, Touch};
-
-/// The memory for the texts of pending payloads. Those that do not fit are read from disk.
-const CACHED_BYTES: u64 = 8 << 20;
-/// A text this large takes longer to send than to read from disk.
-const LARGEST_CACHED: usize = 64 << 10;
-/// Roughly what an entry of the cache takes besides its text.
-const CACHE_OVERHEAD: u64 = 96;
 
 /// Every room that has not been closed or swept.
 pub struct LiveRooms {
@@ -113,8 +107,8 @@ impl StagedRooms {
     pub fn publish(self, shared: &Shared) {
         for (at, text) in self.texts {
             match text {
-                Some(text) => shared.texts.0.insert(at, text),
-                None => drop(shared.texts.0.remove(&at)),
+                Some(text) => shared.texts.insert(at, text),
+                None => shared.texts.remove(at),
             }
         }
         let mut rooms = shared.rooms.lock();
@@ -126,30 +120,5 @@ impl StagedRooms {
                 rooms.unsaved_touches.remove(&key);
             }
         }
-    }
-}
-
-/// Pending texts by where they begin, which no two share in one run unless one is empty.
-pub struct TextCache(quick_cache::sync::Cache<i64, String, TextSize>);
-
-impl Default for TextCache {
-    fn default() -> Self {
-        let usual_count = (CACHED_BYTES >> 10) as usize;
-        Self(quick_cache::sync::Cache::with_weighter(usual_count, CACHED_BYTES, TextSize))
-    }
-}
-
-impl TextCache {
-    pub(super) fn get(&self, extent: Extent) -> Option<String> {
-        if extent.length == 0 { Some(String::new()) } else { self.0.get(&extent.at) }
-    }
-}
-
-#[derive(Clone)]
-struct TextSize;
-
-impl quick_cache::Weighter<i64, String> for TextSize {
-    fn weight(&self, _: &i64, text: &String) -> u64 {
-        text.len() as u64 + CACHE_OVERHEAD
     }
 }

@@ -3,13 +3,15 @@
 mod changes;
 mod live;
 mod stored;
+mod texts;
 
 use async_trait::async_trait;
 use hailwire_protocol::Timestamp;
 
 pub use self::changes::{expire_some, save_touches, skip_numbers};
-pub use self::live::{LiveRooms, StagedRooms, TextCache};
+pub use self::live::{LiveRooms, StagedRooms};
 pub use self::stored::StoredRoom;
+pub use self::texts::TextCache;
 use super::SqliteStore;
 use crate::{Result, Room, RoomAction, RoomKey, RoomOutcome, Rooms, Touch};
 

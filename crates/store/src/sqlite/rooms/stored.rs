@@ -4,8 +4,8 @@ use hailwire_protocol::Sha256;
 use rusqlite::{Connection, Row};
 
 use crate::sqlite::contents::{Extent, Stream};
-use crate::sqlite::sql::{Columns, Sql, damaged, json, pack, unpack};
-use crate::{EarlierPayload, PayloadMemory, Result, Room, RoomKey, word_of};
+use crate::sqlite::sql::{Columns, Sql, damaged, pack, unpack};
+use crate::{EarlierPayload, PayloadMemory, Result, Room, RoomKey, to_json, word_of};
 
 /// A room's row gathers this many keys before they are filed, so that they share a page's write.
 const RECENT_KEYS: usize = 64;
@@ -22,7 +22,7 @@ pub struct StoredRoom {
 
 impl StoredRoom {
     pub fn insert(db: &Connection, key: RoomKey, room: Room) -> Result<Self> {
-        db.run("INSERT INTO rooms VALUES (NULL, ?, ?, x'', x'')", (key.0, json(&room)))?;
+        db.run("INSERT INTO rooms VALUES (NULL, ?, ?, x'', x'')", (key.0, to_json(&room)))?;
         Ok(Self { id: db.last_insert_rowid(), room, texts_at: Vec::new(), recent_keys: Vec::new() })
     }
 
@@ -44,7 +44,7 @@ impl StoredRoom {
         let texts_at = pack(self.texts_at.iter().map(|at| [*at]));
         let recent_keys = pack(self.recent_keys.iter().copied());
         let sql = "UPDATE rooms SET room = ?, texts_at = ?, recent_keys = ? WHERE id = ?";
-        db.run(sql, (json(&self.room), texts_at, recent_keys, self.id)).map(drop)
+        db.run(sql, (to_json(&self.room), texts_at, recent_keys, self.id)).map(drop)
     }
 
     pub fn delete(&self, db: &Connection) -> Result<()> {
@@ -69,13 +69,21 @@ impl StoredRoom {
         let _snapshot = db.unchecked_transaction()?;
         let sql = "SELECT id, room, texts_at, recent_keys FROM rooms WHERE id = ? AND key = ?";
         let stored = db.one(sql, (id, key.0), Self::from_row)?;
-        let wanted =
-            stored.iter().flat_map(Self::texts).filter(|(number, _)| numbers.contains(number));
+        let is_wanted = |number| numbers.contains(&number);
+        stored.map_or(Ok(Vec::new()), |stored| stored.texts_among(db, is_wanted))
+    }
+
+    /// The pending payloads whose numbers are wanted.
+    pub fn texts_among(
+        &self,
+        db: &Connection,
+        is_wanted: impl Fn(u64) -> bool,
+    ) -> Result<Vec<(u64, String)>> {
         let read = |(number, extent)| {
             let text = String::from_utf8(Stream::PAYLOADS.read(db, extent)?);
             Ok((number, text.map_err(|_| damaged("a payload"))?))
         };
-        wanted.map(read).collect()
+        self.texts().filter(|(number, _)| is_wanted(*number)).map(read).collect()
     }
 
     /// Key, fingerprint and number of every remembered payload.

@@ -43,7 +43,7 @@ async fn the_memory_of_a_send_outlives_its_message_and_a_restart() {
         let signed = SendKey::Signed(SignedRequest { created: START, hash: Sha256::of("base") });
         for key in [SendKey::Chosen(Sha256::of("base")), signed] {
             let fingerprint = Sha256::of("hi");
-            let memory = Some(SendMemory { key, fingerprint, until: world.now + 5 * MINUTE });
+            let memory = SendMemory { key, fingerprint, until: world.now + 5 * MINUTE };
             let message = NewMessage {
                 expires_at: world.now + SECOND,
                 memory,
@@ -95,9 +95,10 @@ async fn a_sender_stores_up_to_its_allowance_and_a_sweep_frees_it() {
     on_every_store(async |world| {
         let [alice, bob] = world.agents(["alice", "bob"]).await;
         let stored_of_eight = async |world: &World| {
-            let message = world.draft(alice, bob, "hi");
-            let message = NewMessage { allowance: Some(5 * message.proof.weight()), ..message };
-            let outcomes = join_all((0..8).map(|_| world.store.send(message.clone()))).await;
+            let draft = || world.draft(alice, bob, "hi");
+            let allowance = Some(5 * draft().proof.weight());
+            let send = |_| world.store.send(NewMessage { allowance, ..draft() });
+            let outcomes = join_all((0..8).map(send)).await;
             outcomes.iter().filter(|outcome| **outcome != Ok(Sending::OverAllowance)).count()
         };
         assert_eq!(stored_of_eight(world).await, 5);

@@ -37,6 +37,7 @@ pub enum Condition {
     FailingSyncs,
     /// Syncs do not return.
     Hanging,
+    HangingReads,
     /// After so many more writes and syncs it is `Dead`.
     DyingIn(u32),
     Dead,
@@ -98,9 +99,12 @@ impl Disk {
 
     pub fn perform(&self, path: &Path, operation: Operation) -> Result<(), c_int> {
         let mut state = self.state.lock();
-        let is_sync = matches!(operation, Operation::Sync);
-        self.changed
-            .wait_while(&mut state, |state| is_sync && state.condition == Condition::Hanging);
+        let hangs_while = match operation {
+            Operation::Sync => Some(Condition::Hanging),
+            Operation::Read => Some(Condition::HangingReads),
+            _ => None,
+        };
+        self.changed.wait_while(&mut state, |state| Some(state.condition) == hangs_while);
         state.condition = state.condition.after(path, &operation)?;
         if state.condition == Condition::Dead {
             return Err(SQLITE_IOERR);

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use hailwire_store::*;
 use rand::RngExt;
@@ -10,6 +11,7 @@ use super::disk::{Condition, Disk};
 use super::embedded;
 use super::load::Load;
 use crate::backend::HURRIED;
+use crate::shared::eventually;
 use crate::world::*;
 
 async fn on_a_disk() -> (World, Arc<Disk>, [Party; 2]) {
@@ -107,6 +109,30 @@ async fn a_disk_that_hangs_is_unavailable_and_nothing_unsynced_is_read() {
     assert!(is_unavailable(answer));
     assert_eq!((inbox, next), (vec![first], None));
     assert_eq!(world.store.check_writable().await, Ok(()));
+}
+
+#[tokio::test]
+async fn a_read_that_hangs_is_unavailable() {
+    let (world, disk, [alice, bob]) = on_a_disk().await;
+    world.write(alice, bob).await;
+    disk.set(Condition::HangingReads);
+    let answer = world.store.mail(whole(bob, Folder::Inbox), world.now).await;
+    disk.set(Condition::Sound);
+    assert!(is_unavailable(answer));
+}
+
+#[tokio::test]
+async fn indexing_goes_on_after_the_sender_who_waited_for_it_has_given_up() {
+    let (mut world, dir) = embedded(Pace::default()).await;
+    let [alice, bob] = world.agents(["alice", "bob"]).await;
+    world.write_many(alice, bob, 100).await;
+    world.store.close().await;
+    world.store = Arc::new(SqliteStore::open_paced(&dir, HURRIED).unwrap());
+
+    assert_eq!(world.store.send(world.draft(alice, bob, "hi")).now_or_never(), None);
+    let db = rusqlite::Connection::open(dir.join("hailwire.db")).unwrap();
+    let watermark = || db.query_row("SELECT watermark FROM totals", [], |row| row.get(0));
+    eventually("the mail was indexed", async || watermark() == Ok(100)).await;
 }
 
 #[tokio::test]

@@ -30,7 +30,7 @@ async fn two_nodes() -> Option<(Database, World, World)> {
     Some((database, one, other))
 }
 
-async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+pub async fn eventually(what: &str, mut holds: impl AsyncFnMut() -> bool) {
     let began = Instant::now();
     while !holds().await {
         assert!(began.elapsed() < PATIENCE, "it never came true that {what}");

@@ -72,8 +72,8 @@ async fn agents_are_found_in_a_crowd() {
     let [model] = world.agents(["model"]).await;
     world.revise(model, |details| details.profile.description = "common".into()).await;
     database.sql(&format!(
-        "INSERT INTO agents (handle, version, live, public, banned, details)
-        SELECT 'model-' || number, 1, true, true, false, details
+        "INSERT INTO agents (handle, version, public, banned, details)
+        SELECT 'model-' || number, 1, true, false, details
         FROM agents, generate_series(1, {AGENTS}) number;
         INSERT INTO directory SELECT id, agents.handle, terms FROM agents, directory WHERE id > 1"
     ));
