@@ -51,16 +51,8 @@ pub(crate) enum Blobs {
 }
 
 impl Blobs {
-    pub(crate) async fn open(
-        storage: &FileStorage,
-        store: &dyn Store,
-        has_other_nodes: bool,
-    ) -> Result<Self, StartError> {
-        let blobs = Self::connect(storage).map_err(|cause| StartError::Files(cause.to_string()))?;
-        if has_other_nodes {
-            blobs.check_shared(store).await?;
-        }
-        Ok(blobs)
+    pub(crate) fn open(storage: &FileStorage) -> Result<Self, StartError> {
+        Self::connect(storage).map_err(|cause| StartError::Files(cause.to_string()))
     }
 
     fn connect(storage: &FileStorage) -> Result<Self, Box<dyn std::error::Error>> {

@@ -17,14 +17,9 @@ pub struct FileMove {
 }
 
 impl FileMove {
-    /// Prepares to copy from `folder` to `destination`, which `store`'s nodes will use.
-    pub async fn new(
-        folder: PathBuf,
-        destination: &FileStorage,
-        store: &dyn Store,
-    ) -> Result<Self, StartError> {
-        let from = Blobs::open(&FileStorage::Folder(folder), store, false).await?;
-        Ok(Self { from, to: Blobs::open(destination, store, false).await? })
+    /// Prepares to copy from `folder` to `destination`.
+    pub fn new(folder: PathBuf, destination: &FileStorage) -> Result<Self, StartError> {
+        Ok(Self { from: Blobs::open(&FileStorage::Folder(folder))?, to: Blobs::open(destination)? })
     }
 
     /// Returns once the destination has been read to hold the file with this hash.

@@ -10,7 +10,7 @@ const SWEEP_GAP: Duration = Duration::from_secs(10);
 /// Between measurements the relay counts what it writes, so this only has to notice other writers.
 const DISK_GAP: Duration = Duration::from_secs(1);
 /// Files are deleted and forgotten this many at a time.
-const FILES_AT_ONCE: usize = 256;
+const FILES_AT_ONCE: usize = 16;
 
 impl Relay {
     pub(crate) fn start_housekeeping(&self) {
@@ -55,11 +55,10 @@ impl Relay {
         let mut erased = 0;
         loop {
             let expired = self.store.expired_files(FILES_AT_ONCE, self.now()).await?;
-            if expired.is_empty() {
-                return Ok(erased);
+            match self.erase_files(expired).await? {
+                0 => return Ok(erased),
+                more => erased += more,
             }
-            erased += expired.len();
-            self.erase_files(expired).await?;
         }
     }
 }

@@ -80,9 +80,14 @@ impl Relay {
         store: Arc<dyn Store>,
         clock: Arc<dyn Clock>,
     ) -> Result<Self, StartError> {
+        let vault = Vault::open(&*store, &config.master_key).await?;
+        let blobs = Blobs::open(&config.files)?;
+        if config.data_folder.is_none() {
+            blobs.check_shared(&*store).await?;
+        }
         let relay = Self(Arc::new(Parts {
-            vault: Vault::open(&*store, &config.master_key).await?,
-            blobs: Blobs::open(&config.files, &*store, config.data_folder.is_none()).await?,
+            vault,
+            blobs,
             fetcher: Fetcher::new(config.outbound_networks.clone(), Arc::clone(&config.resolver)),
             identities: Identities::default(),
             waiters: Waiters::default(),

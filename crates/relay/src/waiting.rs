@@ -146,7 +146,9 @@ impl Wait {
         self.deadline = self.deadline.min(relay.now() + self.length);
         let until = look_at.map_or(self.deadline, |look_at| look_at.min(self.deadline));
         self.subscription.take_place()?;
-        self.is_over = !self.subscription.sleep_until(until).await && until == self.deadline;
+        let was_woken = self.subscription.sleep_until(until).await;
+        let ended_at = if was_woken { self.subscription.relay.now() } else { until };
+        self.is_over = ended_at >= self.deadline;
         Ok(true)
     }
 }

@@ -43,7 +43,7 @@ impl Migration {
         // Files go first, so that the database never names one that has not arrived.
         let in_database = || Ok(FileStorage::Database(target.clone()));
         let destination = self.files.as_deref().map_or_else(in_database, file_storage)?;
-        let file_move = FileMove::new(folder.files(), &destination, &*target).await?;
+        let file_move = FileMove::new(folder.files(), &destination)?;
         let (files, mut carried) = (source.all_files().await?, 0);
         let progress = begin("copying files");
         for file in &files {

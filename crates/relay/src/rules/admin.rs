@@ -11,7 +11,7 @@ use hailwire_store::{Agent, AgentDetails, Invite};
 
 use super::agents::no_such_agent;
 use super::public::cut_page;
-use super::tokens::{is_public_id, public_id};
+use super::tokens::public_id;
 use crate::Relay;
 use crate::refusal::{Result, refuse};
 
@@ -49,10 +49,7 @@ impl Relay {
         let limit = Whole::page_size(query.limit)?;
         let prefix =
             query.prefix.unwrap_or_default().trim().trim_start_matches('@').to_ascii_lowercase();
-        let mut agents = Vec::new();
-        if prefix.bytes().all(|byte| byte.is_ascii_graphic()) {
-            agents = self.store.roster(&prefix, query.after, limit + 1).await?;
-        }
+        let mut agents = self.store.roster(&prefix, query.after, limit + 1).await?;
         let has_more = cut_page(&mut agents, limit);
         let entry = |agent: Agent| {
             let AgentDetails { profile, listed, closed, ban, .. } = agent.details;
@@ -98,7 +95,7 @@ impl Relay {
     }
 
     pub(crate) async fn revoke_invite(&self, id: &str) -> Result<()> {
-        if is_public_id(id) && self.store.remove_invite(id).await? {
+        if self.store.remove_invite(id).await? {
             return Ok(());
         }
         refuse(ErrorCode::NotFound, "no invite has that id: look in GET /v1/admin/invites")

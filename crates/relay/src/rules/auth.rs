@@ -163,23 +163,6 @@ impl Relay {
         check_standing(&agent.details)
     }
 
-    /// Counts a call other than a send, and refuses a signed write that has been seen before.
-    pub(crate) async fn admit(&self, caller: &Caller, head: &Head) -> Result<()> {
-        self.spend_locally(super::charge!(self, agent_requests, caller.agent.id))?;
-        if let Credential::Signature(evidence) = &caller.credential
-            && !head.method.is_safe()
-        {
-            let request = evidence.identity();
-            if !self.store.claim_request(request, self.replayable_until(request)).await? {
-                return refuse(
-                    ErrorCode::Conflict,
-                    "this signed request is a replay: sign it again with a new `nonce`",
-                );
-            }
-        }
-        Ok(())
-    }
-
     pub(crate) fn is_operator(&self, headers: &HeaderMap) -> bool {
         // Comparing hashes tells a guesser nothing by its timing.
         bearer(headers) == Some(self.config.operator_token.hash())

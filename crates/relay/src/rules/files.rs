@@ -7,6 +7,7 @@ use std::time::Duration;
 use axum::body::Body;
 use bytes::Bytes;
 use futures_util::StreamExt;
+use futures_util::future::join_all;
 use futures_util::stream::BoxStream;
 use hailwire_protocol::limits::Size;
 use hailwire_protocol::wire::{Scope, Uploaded};
@@ -162,7 +163,7 @@ impl Relay {
     ) -> Result<Uploaded> {
         let (relay, FileRecord { id, expires_at, .. }) = (self.clone(), record);
         let written = self.tasks.spawn(async move {
-            let written = relay.write_file(id, upload.content, uploader).await;
+            let written = relay.write_file(id, upload, uploader).await;
             if written.is_err() {
                 // If this fails too, the sweep comes to it.
                 relay.erase_files(vec![id]).await.ok();
@@ -176,29 +177,30 @@ impl Relay {
     async fn write_file(
         &self,
         id: FileId,
-        content: Body,
+        upload: Upload,
         uploader: Uploader,
     ) -> Result<(Sha256, u64)> {
-        let (mut hasher, mut size) = (Sha256::hasher(), 0);
-        let content = content.into_data_stream().map(|bytes| {
+        let (mut hasher, mut size, mut paid) = (Sha256::hasher(), 0, 0);
+        // A stated size is paid for at once, so that a refused upload costs nothing.
+        self.pay_for_upload(&uploader, &mut paid, upload.size.unwrap_or(0))?;
+        let content = upload.content.into_data_stream().map(|bytes| {
             let bytes = bytes.map_err(|cause| {
                 ErrorCode::BadRequest.because(format!("the upload broke off: {cause}"))
             })?;
-            let charged = u64::div_ceil(size, MEBIBYTE);
             size += bytes.len() as u64;
-            if let Uploader::Guest(address) = uploader {
-                (charged..size.div_ceil(MEBIBYTE))
-                    .try_for_each(|_| self.spend_locally(charge!(self, room_uploads, address)))?;
-            }
+            self.pay_for_upload(&uploader, &mut paid, size)?;
             self.check_file_size(size)?;
             self.claim_disk(bytes.len() as u64)?;
             hasher.update(&bytes);
             Ok(bytes)
         });
-        tokio::select! {
-            written = self.blobs.write(id, content) => written?,
-            () = self.until_expired(id) => return too_late(),
+        // Expiry ends the content, since a write that is dropped would leave its parts in S3.
+        let mut content = content.take_until(Box::pin(self.until_expired(id)));
+        self.blobs.write(id, &mut content).await?;
+        if content.take_result().is_some() {
+            return too_late();
         }
+        drop(content);
         let sha256 = hasher.finish().into();
         if let Uploader::Agent(caller) = uploader {
             caller.check_body(|| sha256, size)?;
@@ -207,6 +209,25 @@ impl Relay {
             return too_late();
         }
         Ok((sha256, size))
+    }
+
+    /// Counts a guest's file of `size` bytes against `room_uploads`, less the MiB already `paid`.
+    fn pay_for_upload(&self, uploader: &Uploader, paid: &mut u32, size: u64) -> Result<()> {
+        let owed = size.div_ceil(MEBIBYTE).try_into().unwrap_or(u32::MAX);
+        if let Uploader::Guest(address) = *uploader
+            && let Some(charge) = charge!(self, room_uploads, address)
+            && owed > *paid
+        {
+            if owed > charge.rate.count {
+                let rate = charge.rate;
+                let message =
+                    format!("the file has more MiB than the `room_uploads` limit of {rate}");
+                return refuse(ErrorCode::TooLarge, message);
+            }
+            self.local_rates.spend_many(charge, owed - *paid, self.now())?;
+            *paid = owed;
+        }
+        Ok(())
     }
 
     async fn until_expired(&self, id: FileId) {
@@ -248,10 +269,15 @@ impl Relay {
         Ok(Download { content: self.blobs.read(record.id).await?, record })
     }
 
-    pub(crate) async fn erase_files(&self, ids: Vec<FileId>) -> Result<()> {
-        for id in &ids {
-            self.blobs.delete(*id).await?;
+    /// Returns how many it erased. One that cannot be deleted is logged, and keeps its record.
+    pub(crate) async fn erase_files(&self, ids: Vec<FileId>) -> Result<usize> {
+        let delete = async |id| self.blobs.delete(id).await.map(|()| id);
+        let deleted: Vec<_> =
+            join_all(ids.into_iter().map(delete)).await.into_iter().flatten().collect();
+        let count = deleted.len();
+        if count > 0 {
+            self.store.forget_files(deleted).await?;
         }
-        Ok(self.store.forget_files(ids).await?)
+        Ok(count)
     }
 }

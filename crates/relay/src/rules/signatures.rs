@@ -1,4 +1,4 @@
-//! Checks a request's signature against a key, the clock and the relay's URLs.
+//! Checks a request's signature against a key, the clock, the relay's URLs and earlier requests.
 
 use axum::http::header::HOST;
 use axum::http::{HeaderMap, Method, Uri};
@@ -8,6 +8,8 @@ use hailwire_protocol::{
 };
 use hailwire_store::SignedRequest;
 
+use super::auth::{Caller, Credential};
+use super::charge;
 use crate::Relay;
 use crate::refusal::{Refusal, Result, refuse};
 
@@ -117,6 +119,23 @@ impl Relay {
             return Ok(());
         };
         Err(ApiError { server_time: Some(now), ..ErrorCode::Unauthorized.because(message) }.into())
+    }
+
+    /// Counts a call other than a send, and refuses a signed write that has been seen before.
+    pub(crate) async fn admit(&self, caller: &Caller, head: &Head) -> Result<()> {
+        self.spend_locally(charge!(self, agent_requests, caller.agent.id))?;
+        if let Credential::Signature(evidence) = &caller.credential
+            && !head.method.is_safe()
+        {
+            let request = evidence.identity();
+            if !self.store.claim_request(request, self.replayable_until(request)).await? {
+                return refuse(
+                    ErrorCode::Conflict,
+                    "this signed request is a replay: sign it again with a new `nonce`",
+                );
+            }
+        }
+        Ok(())
     }
 
     /// Until when a request must be remembered, so that its replay is known or else too old.

@@ -130,7 +130,7 @@ impl Relay {
             Credential::Token { token, .. } if id == "current" => &token.info.id,
             _ => caller.require(Scope::Full).map(|()| id)?,
         };
-        if is_public_id(id) && self.store.remove_token(caller.agent.id, id).await? {
+        if self.store.remove_token(caller.agent.id, id).await? {
             return Ok(());
         }
         refuse(ErrorCode::NotFound, "you have no token with that id: look in GET /v1/me/tokens")
@@ -166,9 +166,4 @@ impl Relay {
             "the ticket is unknown, expired or used, or its binding differs: ask for a new one",
         )
     }
-}
-
-/// Whether `id` could have come from [`public_id`]. Other text never reaches a store.
-pub(super) fn is_public_id(id: &str) -> bool {
-    id.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

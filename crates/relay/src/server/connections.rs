@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::{Read, Write};
 use std::net::IpAddr;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use hailwire_protocol::ErrorCode;
 use hailwire_store::Subject;
@@ -14,6 +15,9 @@ use super::link::Link;
 use crate::Relay;
 use crate::refusal::{Refusal, Result, SOON};
 
+/// A full relay looks for an idle connection no more often, however many knock.
+const LOOK_GAP: Duration = Duration::from_millis(100);
+
 #[derive(Default)]
 pub(crate) struct Connections(Mutex<Register>);
 
@@ -22,6 +26,8 @@ struct Register {
     accepted: u64,
     open: usize,
     by_client: HashMap<Subject, HashMap<u64, Arc<Link>>>,
+    /// When a look at every connection last found none idle.
+    all_busy_at: Option<Instant>,
 }
 
 impl Connections {
@@ -44,7 +50,12 @@ impl Register {
     fn make_way(&mut self, client: Option<Subject>) -> bool {
         let idlest = match client {
             Some(client) => Link::idlest(self.by_client.get(&client).into_iter().flatten()),
-            None => Link::idlest(self.by_client.values().flatten()),
+            None if self.all_busy_at.is_some_and(|at| at.elapsed() < LOOK_GAP) => None,
+            None => {
+                let idlest = Link::idlest(self.by_client.values().flatten());
+                self.all_busy_at = idlest.is_none().then(Instant::now);
+                idlest
+            }
         };
         let Some(link) = idlest else { return false };
         link.hang_up.cancel();

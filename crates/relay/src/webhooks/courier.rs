@@ -63,6 +63,9 @@ impl Relay {
         if progress.not_before > now {
             return Ok(Some(progress.not_before));
         }
+        if !agent.details.is_live() {
+            return Ok(Some(now + IDLE));
+        }
         let after = Some(progress.announced);
         let due = MailLookup {
             reader: agent.id,
@@ -71,10 +74,13 @@ impl Relay {
             before: None,
             limit: TURN_MESSAGES,
         };
-        let due = store.mail(due, now).await?.messages.into_iter();
-        let due: Vec<_> =
-            due.map(|stored| to_wire(stored, false).map(arrival)).collect::<Result<_>>()?;
-        if due.is_empty() || !agent.details.is_live() {
+        let due = self.reading.in_turn(Topic::Inbox(agent.id), store.mail(due, now)).await?;
+        let due: Vec<_> = due
+            .messages
+            .into_iter()
+            .map(|stored| to_wire(stored, false).map(arrival))
+            .collect::<Result<_>>()?;
+        if due.is_empty() {
             return Ok(Some(now + IDLE));
         }
 
@@ -82,6 +88,10 @@ impl Relay {
         let lane =
             if progress.failures == 0 { &couriers.healthy_lane } else { &couriers.failing_lane };
         let _place = lane.acquire().await;
+        // The wait may have been long, and the webhook removed or its owner banned meanwhile.
+        if store.agent(owner).await?.is_none_or(|current| current.version != agent.version) {
+            return Ok(Some(now));
+        }
         let leased = Progress { not_before: self.now() + LEASE, ..progress.clone() };
         if Progress::swap(store, owner, Some(&progress), Some(&leased)).await? {
             let reached = self.announce_all(owner, webhook, due, progress).await?;

@@ -93,11 +93,13 @@ impl Relay {
 
     pub(crate) async fn webhook(&self, caller: &Caller) -> Result<WebhookInfo> {
         caller.require(Scope::Full)?;
-        let Some(Webhook { url, .. }) = caller.agent.details.webhook.clone() else {
+        let progress = Progress::load(&*self.store, caller.agent.handle()).await?;
+        // One without progress was set by a call that failed halfway, and announces nothing.
+        let Some((Webhook { url, .. }, Progress { failures, last_error, .. })) =
+            caller.agent.details.webhook.clone().zip(progress)
+        else {
             return refuse(ErrorCode::NotFound, "you have no webhook: set one first");
         };
-        let progress = Progress::load(&*self.store, caller.agent.handle()).await?;
-        let Progress { failures, last_error, .. } = progress.unwrap_or_default();
         Ok(WebhookInfo { url, secret: None, failures, last_error })
     }
 

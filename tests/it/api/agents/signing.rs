@@ -102,6 +102,7 @@ async fn a_refusal_says_which_check_failed() {
         (&[USUAL, &["cookie"]].concat(), "cookie"),
         (&[USUAL, &["authorization"]].concat(), "authorization"),
         (&[USUAL, &["x-absent"]].concat(), "x-absent"),
+        (&[USUAL, &["@path"; 62]].concat(), "over 64 components"),
     ] {
         desk.sign(components, PARAMETERS).0.await.refused("unauthorized").naming(cause);
     }

@@ -92,3 +92,37 @@ async fn a_file_is_deleted_with_its_room() {
         );
     }
 }
+
+#[tokio::test]
+async fn an_upload_over_the_rate_costs_nothing_and_fits_after_its_wait() {
+    let relay = TestRelay::with(&["--limit", "room_uploads=4/3m"]).await;
+    let a = relay.open_room().await;
+    let mebibytes = |count: usize| upload(&a, "file", vec![0; count << 20]);
+    for count in [1, 2] {
+        mebibytes(count).await.ok();
+        relay.advance(MINUTE);
+    }
+    let wait = mebibytes(3).await.refused("rate_limited").retry_after();
+    assert_eq!(wait, 2 * MINUTE);
+    relay.advance(wait);
+    mebibytes(4).await.ok();
+    mebibytes(5).await.refused("too_large").naming("room_uploads");
+}
+
+#[tokio::test]
+async fn a_file_that_cannot_be_deleted_keeps_no_other_alive() {
+    let folder = tempfile::tempdir().unwrap();
+    let relay = TestRelay::with(&["--files", folder.path().to_str().unwrap()]).await;
+    let a = relay.open_room().await;
+    let mut paths = Vec::new();
+    for _ in 0..40 {
+        let uploaded = upload(&a, "file", "bytes").await.ok();
+        paths.push(folder.path().join(uploaded["id"].as_str().unwrap()));
+    }
+    std::fs::remove_file(&paths[0]).unwrap();
+    std::fs::create_dir(&paths[0]).unwrap();
+
+    a.close().await;
+    relay.sweep().await;
+    assert!(!paths[1..].iter().any(|path| path.exists()));
+}
