@@ -64,7 +64,7 @@ pub enum Error {
     /// Sealing was required and is not possible. Nothing was sent.
     #[error("nothing was sent, because it must be sealed and {0}")]
     CannotSeal(NotSealed),
-    /// Something that arrived is not what its sender vouched for.
+    /// Something that arrived is not what its sender vouched for, or cannot be answered safely.
     #[error("{}", printable_line(.0))]
     Untrusted(String),
     /// No seat of this room is held.

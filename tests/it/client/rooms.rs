@@ -89,7 +89,15 @@ async fn whoever_joined_a_sealed_room_by_its_code_is_told_and_can_put_it_right()
     let bob = stranger(&relay.url);
     let joiner = bob.join_room(&opener.code().to_string()).await.unwrap();
     assert!(texts(&joiner).await[0].contains("whole link"));
-    assert_eq!(texts(&bob.join_room(&opener.link()).await.unwrap()).await, ["hush"]);
+    let file = Upload::from_bytes("plans.txt", "in the clear");
+    assert!(matches!(joiner.send("in the clear", None).await, Err(Error::Untrusted(_))));
+    assert!(matches!(joiner.send_file(&file, None).await, Err(Error::Untrusted(_))));
+    assert!(!relay.store.holds("in the clear").await);
+
+    let joiner = bob.join_room(&opener.link()).await.unwrap();
+    assert_eq!(texts(&joiner).await, ["hush"]);
+    joiner.send("heard", None).await.unwrap();
+    assert_eq!(texts(&opener).await, ["heard"]);
 }
 
 #[tokio::test]

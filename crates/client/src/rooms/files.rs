@@ -45,6 +45,7 @@ impl Room {
         upload: &Upload,
         idempotency_key: Option<String>,
     ) -> Result<(RoomSent, RoomFile)> {
+        self.check_can_seal()?;
         self.client.check_uploads(std::slice::from_ref(upload)).await?;
         let name = upload.name().to_owned();
         let query = RoomUploadQuery {

@@ -22,6 +22,9 @@ pub(super) struct HeldSeat {
     pub seat: Seat,
     pub token: Secret,
     pub secret: Option<RoomSecret>,
+    /// Whether the peer has sent something sealed while this seat had no secret.
+    #[serde(default)]
+    pub has_seen_sealed: bool,
     pub join_url: String,
     pub holder: Option<Handle>,
     /// By this machine's clock. Use of the room may have put the real end later.
@@ -62,6 +65,7 @@ impl HeldSeat {
             seat,
             token,
             secret: link.secret,
+            has_seen_sealed: false,
             join_url: format!("{}/j/{}", client.url(), link.code),
             holder: client.holder(),
             expires_at: Timestamp::from(SystemTime::now()) + Duration::from_secs(expires_in),
@@ -83,6 +87,27 @@ impl HeldSeat {
 impl Room {
     pub(super) fn folder(&self) -> PathBuf {
         room_folder(&self.client.shelf().folder(), self.code())
+    }
+
+    fn seat_path(&self) -> PathBuf {
+        self.folder().join(letter(self.seat())).with_extension("json")
+    }
+
+    pub(super) fn note_sealed_payload(&self) -> Result<()> {
+        let note = |kept: Option<HeldSeat>| {
+            Ok(HeldSeat { has_seen_sealed: true, ..kept.unwrap_or_else(|| self.held.clone()) })
+        };
+        self.client.home.update(&self.seat_path(), note).map(drop)
+    }
+
+    /// Refuses to answer sealed payloads in the clear, which the relay could read and the peer not.
+    pub(super) fn check_can_seal(&self) -> Result<()> {
+        let kept: Option<HeldSeat> = self.client.home.read(&self.seat_path())?;
+        if !self.is_sealed() && kept.is_some_and(|kept| kept.has_seen_sealed) {
+            let advice = "the room is sealed, so nothing was sent: join again with its whole link";
+            return Err(Error::Untrusted(advice.into()));
+        }
+        Ok(())
     }
 
     /// Forgets both seats and their transcripts.
@@ -135,8 +160,7 @@ impl Client {
 
     pub(super) async fn keep_seat(&self, held: HeldSeat) -> Result<Room> {
         let room = self.seated(held)?;
-        let path = room.folder().join(letter(room.seat())).with_extension("json");
-        self.home.update(&path, |_| Ok(room.held.clone()))?;
+        self.home.update(&room.seat_path(), |_| Ok(room.held.clone()))?;
         // The seat is taken and safe, so a failure to tidy up must not hide it from the caller.
         let _ = self.clone().with_patience(Duration::ZERO).forget_ended_rooms().await;
         Ok(room)

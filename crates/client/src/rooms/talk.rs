@@ -17,6 +17,7 @@ impl Room {
     ///
     /// A full room is `mailbox_full`, and is not waited out: only the peer can empty it.
     pub async fn send(&self, text: &str, idempotency_key: Option<String>) -> Result<RoomSent> {
+        self.check_can_seal()?;
         let key = idempotency_key.unwrap_or_else(new_idempotency_key);
         let payload = match &self.held.secret {
             Some(secret) => secret.seal(self.code(), self.seat(), &key, text),

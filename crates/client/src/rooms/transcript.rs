@@ -63,6 +63,7 @@ impl Room {
         let message = match (&self.held.secret, sealed) {
             (None, false) => message,
             (None, true) => {
+                self.note_sealed_payload()?;
                 return Ok(message.withheld("the room is sealed: join again with its whole link"));
             }
             (Some(_), false) => message.withheld(
