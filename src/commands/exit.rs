@@ -1,12 +1,13 @@
 //! How a command ends: an exit code for a script, and for a person what to do next.
 
 use std::io::ErrorKind;
+use std::time::Duration;
 
 use anyhow::Result;
 use hailwire_client::{Error, ErrorCode};
 use serde_json::json;
 
-use super::Options;
+use super::{Options, view};
 
 /// The end of `--help`.
 pub const EXIT_CODES: &str = "\
@@ -60,6 +61,10 @@ pub fn conclude(outcome: Result<()>, options: &Options) -> u8 {
     };
     let (output, message) = (options.output(), format!("{error:#}"));
     output.remark(&message);
+    if let Some(wait) = error.downcast_ref().and_then(Error::retry_after) {
+        let whole_seconds = Duration::from_secs_f64(wait.as_secs_f64().ceil());
+        output.remark(&format!("try again in about {}", view::span(whole_seconds)));
+    }
     if output.json {
         let refusal = error.downcast_ref().and_then(Error::refusal);
         let mut document = refusal.map_or_else(|| json!({"error": kind}), |refusal| json!(refusal));

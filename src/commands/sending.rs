@@ -71,6 +71,12 @@ impl Message {
         };
         let sent = client.send(draft).await?;
         warn_if_unsealed(&sent, output);
+        if let Some(parent) = self.reply_to.filter(|_| sent.thread_id == sent.id) {
+            output.remark(&format!(
+                "#{} begins a new thread, because you have no message #{parent}",
+                sent.id
+            ));
+        }
         Ok(sent)
     }
 }

@@ -22,6 +22,13 @@ async fn registering_can_be_repeated_and_remembers_the_relay() {
 }
 
 #[tokio::test]
+async fn a_caller_over_a_rate_is_told_how_long_to_wait() {
+    let relay = TestRelay::with(&["--limit", "registrations=1/1h"]).await;
+    let machine = Machine::of(&relay, "alice").await;
+    machine.run(&["register", "bob"]).await.exited(6).saying("in about 60 min");
+}
+
+#[tokio::test]
 async fn an_invite_opens_a_closed_relay() {
     let relay = TestRelay::with(&["--access", "invite"]).await;
     let alice = Machine::on(&relay);

@@ -187,3 +187,12 @@ async fn an_empty_export_does_not_pass_for_a_verified_one() {
         ended.exited(2).saying("nothing was verified");
     }
 }
+
+#[tokio::test]
+async fn a_reply_to_nothing_says_that_it_begins_a_thread() {
+    let relay = TestRelay::start().await;
+    let alice = Machine::of(&relay, "alice").await;
+    alice.run(&["send", "alice", "hi", "--reply-to", "999"]).await.ok().saying("new thread");
+    let reply = alice.run(&["send", "alice", "hi", "--reply-to", "1"]).await;
+    reply.ok().never_mentioning("new thread");
+}
