@@ -13,6 +13,8 @@ pub const CLIENTS: usize = 64;
 /// The agents, subjects or topics that messages are spread over.
 pub const RECIPIENTS: usize = 2000;
 pub const PAYLOAD_BYTES: usize = 1024;
+/// Precedes every timed load, so that no server is measured while it fills its caches.
+const WARM_UP: Duration = Duration::from_secs(1);
 
 /// Random text of `bytes` bytes that needs no escaping.
 pub fn text(bytes: usize) -> String {
@@ -58,6 +60,18 @@ pub async fn drive<C>(
     clients: &mut [C],
     extent: Extent,
     step: impl AsyncFn(&mut C) -> Result<()>,
+) -> Result<Measured> {
+    if let Extent::Time(_) = extent {
+        measure(server, clients, Extent::Time(WARM_UP), &step).await?;
+    }
+    measure(server, clients, extent, &step).await
+}
+
+async fn measure<C>(
+    server: &Server,
+    clients: &mut [C],
+    extent: Extent,
+    step: &impl AsyncFn(&mut C) -> Result<()>,
 ) -> Result<Measured> {
     let (cpu_before, began, times) = (server.cpu_time()?, Instant::now(), RefCell::new(Vec::new()));
     let goes_on = || match extent {

@@ -25,7 +25,7 @@ pub async fn rates(settings: &Settings) -> Result<()> {
     let node = relay::start(settings, &["--database-url", &database.url()]).await?;
     let fleet = Fleet::plain(&node, RECIPIENTS, Custody::Agent).await?;
     let columns = ["work", "a second", "sends ÷ this", "p50 ms", "p99 ms", "node's CPU µs"];
-    table::heading("PostgreSQL and one node on one core", &columns);
+    table::heading("PostgreSQL", &columns);
 
     database.sql("CREATE TABLE plain (id bigserial PRIMARY KEY, body bytea)");
     let literal = plain_inserts(settings, &database, &node, false).await?;

@@ -1,4 +1,4 @@
-//! What can be measured. Each scenario prints one table.
+//! What can be measured. Each scenario prints its tables.
 
 mod breadth;
 mod cluster;
@@ -22,10 +22,8 @@ pub enum Scenario {
     Parked,
     /// Sends, reads, memory, start and expiry as the store grows
     Growth,
-    /// Every feature through every interface, on a large store
+    /// Every feature through every interface, on both stores when they are large
     Breadth,
-    /// The same on PostgreSQL
-    BreadthPostgres,
     /// Sends on PostgreSQL, beside its plain inserts
     Postgres,
     /// The time that mail and bans take from one node to another
@@ -39,11 +37,7 @@ impl Scenario {
             Self::Wake => wake::run(settings).await,
             Self::Parked => parked::run(settings).await,
             Self::Growth => growth::run(settings).await,
-            Self::Breadth => breadth::run(settings, "the embedded store", &[]).await,
-            Self::BreadthPostgres => {
-                let database = cluster::start_database()?;
-                breadth::run(settings, "PostgreSQL", &["--database-url", &database.url()]).await
-            }
+            Self::Breadth => breadth::run(settings).await,
             Self::Postgres => cluster::rates(settings).await,
             Self::Nodes => cluster::news(settings).await,
         }

@@ -3,7 +3,6 @@
 use anyhow::{Context, Result};
 use http_body_util::BodyExt;
 
-use super::stopwatch::time;
 use super::world::World;
 use crate::fleet::usual_body;
 use crate::http;
@@ -40,7 +39,10 @@ pub async fn run(world: &World) -> Result<()> {
     ] {
         world.time(name, || reader.get(path)).await?;
     }
-    time("stream, the first 10,000 unread", async || drain_stream(world, 10_000).await).await?;
+    world
+        .stopwatch
+        .time("stream, the first 10,000 unread", async || drain_stream(world, 10_000).await)
+        .await?;
 
     for (name, body) in [
         ("signed send, 1 KiB", usual_body()),
@@ -56,7 +58,7 @@ pub async fn run(world: &World) -> Result<()> {
         ("the same, 2 MiB", load::text(LARGEST_PAYLOAD)),
         ("the same, 2 MiB escaped to 12", r"\u0001".repeat(LARGEST_PAYLOAD)),
     ] {
-        time(name, async || room.pass(&text).await).await?;
+        world.stopwatch.time(name, async || room.pass(&text).await).await?;
     }
     Ok(())
 }

@@ -6,7 +6,6 @@ use anyhow::{Result, ensure};
 use hailwire_client::wire::Registration;
 use hailwire_client::{Body, Client, Draft, Home};
 
-use super::stopwatch::{show, time};
 use super::world::World;
 use crate::{Settings, load};
 
@@ -16,13 +15,23 @@ pub async fn run(settings: &Settings, world: &World) -> Result<()> {
     let (agent, profile) = relay.register(Registration::new("library".parse()?)).await?;
     let draft = Draft::new(profile.handle, Body::text(load::text(1024)));
     let id = agent.send(draft.clone()).await?.id;
-    time("Rust: `send`, 1 KiB plain", async || {
-        Ok(agent.send(draft.clone().plain()).await.map(drop)?)
-    })
-    .await?;
-    time("Rust: `send`, 1 KiB sealed", async || Ok(agent.send(draft.clone()).await.map(drop)?))
+    world
+        .stopwatch
+        .time("Rust: `send`, 1 KiB plain", async || {
+            Ok(agent.send(draft.clone().plain()).await.map(drop)?)
+        })
         .await?;
-    time("Rust: `message`, verified and opened", async || Ok(agent.message(id).await.map(drop)?))
+    world
+        .stopwatch
+        .time("Rust: `send`, 1 KiB sealed", async || {
+            Ok(agent.send(draft.clone()).await.map(drop)?)
+        })
+        .await?;
+    world
+        .stopwatch
+        .time("Rust: `message`, verified and opened", async || {
+            Ok(agent.message(id).await.map(drop)?)
+        })
         .await?;
 
     let Some(python) = &settings.python else { return Ok(()) };
@@ -30,7 +39,9 @@ pub async fn run(settings: &Settings, world: &World) -> Result<()> {
     let output = std::process::Command::new(python).args(script).output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     for (name, seconds) in serde_json::from_slice::<Vec<(String, Vec<f64>)>>(&output.stdout)? {
-        show(&name, &seconds.into_iter().map(Duration::from_secs_f64).collect());
+        world
+            .stopwatch
+            .note_median(&name, &seconds.into_iter().map(Duration::from_secs_f64).collect());
     }
     Ok(())
 }

@@ -10,7 +10,6 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
 
-use super::stopwatch::{time, time_part};
 use super::world::World;
 use crate::fleet::{Credential, usual_body};
 use crate::server::peak_memory;
@@ -22,16 +21,17 @@ const FILE_BYTES: usize = 100 << 20;
 const SETTLE: Duration = Duration::from_millis(50);
 
 /// Someone with a home of their own.
-struct User {
+struct User<'a> {
+    world: &'a World,
     program: std::path::PathBuf,
     variables: Vec<(&'static str, String)>,
 }
 
-impl User {
-    fn new(settings: &Settings, world: &World, name: &str) -> Result<Self> {
+impl<'a> User<'a> {
+    fn new(settings: &Settings, world: &'a World, name: &str) -> Result<Self> {
         let variables =
             vec![("HAILWIRE_URL", world.url()), ("HAILWIRE_HOME", world.server.site.path(name))];
-        Ok(Self { program: settings.relay_program()?, variables })
+        Ok(Self { world, program: settings.relay_program()?, variables })
     }
 
     fn command(&self, words: &[&str]) -> Command {
@@ -46,7 +46,7 @@ impl User {
     }
 
     async fn time(&self, name: &str, words: &[&str]) -> Result<()> {
-        time(name, async || self.run(words).await.map(drop)).await
+        self.world.stopwatch.time(name, async || self.run(words).await.map(drop)).await
     }
 }
 
@@ -60,7 +60,9 @@ pub async fn run(settings: &Settings, world: &World) -> Result<()> {
     let (alice, bob) = (User::new(settings, world, "alice")?, User::new(settings, world, "bob")?);
     alice.run(&["register", "alice"]).await?;
     bob.run(&["register", "bob"]).await?;
-    time_part("`wait`, from the send's answer to its exit", async || wait(world, &bob).await)
+    world
+        .stopwatch
+        .time_part("`wait`, from the send's answer to its exit", async || wait(world, &bob).await)
         .await?;
     alice.time("`whoami`", &["whoami"]).await?;
     alice.time("`agents review`", &["agents", "review"]).await?;
@@ -80,7 +82,7 @@ pub async fn run(settings: &Settings, world: &World) -> Result<()> {
     file(world, &alice, &bob).await
 }
 
-async fn wait(world: &World, bob: &User) -> Result<Duration> {
+async fn wait(world: &World, bob: &User<'_>) -> Result<Duration> {
     let (waiting, mut http) = (bob.command(&["wait"]).spawn()?, world.connect().await?);
     tokio::time::sleep(SETTLE).await;
     let sent: Receipt = http.json(world.signer.send("bob".parse()?, &usual_body())?).await?;
@@ -89,7 +91,7 @@ async fn wait(world: &World, bob: &User) -> Result<Duration> {
     bob.run(&["ack", &sent.id.to_string()]).await.map(|_| took)
 }
 
-async fn mcp(user: &User) -> Result<()> {
+async fn mcp(user: &User<'_>) -> Result<()> {
     let mut server = user.command(&["mcp"]).stdin(Stdio::piped()).spawn()?;
     let (mut input, output) = server.stdin.take().zip(server.stdout.take()).context("no pipes")?;
     let mut lines = BufReader::new(output).lines();
@@ -108,7 +110,10 @@ async fn mcp(user: &User) -> Result<()> {
     .await?;
     let send =
         || json!({"name": "send_message", "arguments": {"to": "bob", "text": load::text(1024)}});
-    time("`mcp`: `send_message`, 1 KiB sealed", async || call("tools/call", &send()).await).await
+    user.world
+        .stopwatch
+        .time("`mcp`: `send_message`, 1 KiB sealed", async || call("tools/call", &send()).await)
+        .await
 }
 
 async fn export(settings: &Settings, world: &World) -> Result<()> {
@@ -120,16 +125,16 @@ async fn export(settings: &Settings, world: &World) -> Result<()> {
     let export = async || {
         finish(debater.command(&["export"]).stdout(File::create(&path)?).spawn()?).await.map(drop)
     };
-    time("`export`, 10,000 messages", export).await?;
+    world.stopwatch.time("`export`, 10,000 messages", export).await?;
     debater.time("`verify`, the same", &["verify", &path]).await
 }
 
-async fn file(world: &World, alice: &User, bob: &User) -> Result<()> {
+async fn file(world: &World, alice: &User<'_>, bob: &User<'_>) -> Result<()> {
     let (path, out) = (world.server.site.path("file"), world.server.site.path("saved"));
     fs::write(&path, load::text(1 << 20).repeat(FILE_BYTES >> 20))?;
     File::open(&path)?.sync_all()?;
     let (before, mut relay_peak, mut client_peak) = (world.server.memory()?, 0, 0);
-    let mut watched = async |user: &User, words: &[&str]| {
+    let mut watched = async |user: &User<'_>, words: &[&str]| {
         let mut child = user.command(words).spawn()?;
         while let Some(id) = child.try_wait()?.map_or(child.id(), |_| None) {
             client_peak = client_peak.max(peak_memory(id).unwrap_or(0));
@@ -144,13 +149,16 @@ async fn file(world: &World, alice: &User, bob: &User) -> Result<()> {
             .await
             .map(|out| sent = out)
     };
-    time("`send --attach`, 100 MiB sealed", send).await?;
+    world.stopwatch.time("`send --attach`, 100 MiB sealed", send).await?;
     let id = serde_json::from_slice::<Receipt>(&sent)?.id.to_string();
-    time("`save`, the same", async || watched(bob, &["save", &id, "--out", &out]).await.map(drop))
+    world
+        .stopwatch
+        .time("`save`, the same", async || {
+            watched(bob, &["save", &id, "--out", &out]).await.map(drop)
+        })
         .await?;
-    let (relay, client) = (mebibytes(relay_peak.saturating_sub(before)), mebibytes(client_peak));
-    println!(
-        "\nWith that file the relay grew by {relay} MiB, and the client held {client} MiB in all."
-    );
+    let relay_growth = mebibytes(relay_peak.saturating_sub(before));
+    world.stopwatch.note("MiB that this file adds to the relay", relay_growth);
+    world.stopwatch.note("MiB of the whole client, with this file", mebibytes(client_peak));
     Ok(())
 }

@@ -3,7 +3,6 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::stopwatch::time;
 use super::world::World;
 use crate::fleet::Agent;
 use crate::http::{self, bearing};
@@ -89,5 +88,5 @@ async fn time_rpc(
         );
         Ok(())
     };
-    time(name, call).await
+    world.stopwatch.time(name, call).await
 }

@@ -10,19 +10,33 @@ mod world;
 use anyhow::Result;
 use world::World;
 
-use crate::Settings;
+use super::cluster;
+use crate::{Settings, table};
 
-/// `flags` choose the store.
-pub async fn run(settings: &Settings, store: &str, flags: &[&str]) -> Result<()> {
+const INTERFACES: [&str; 4] =
+    ["HTTP", "Pages, MCP and A2A", "The command line", "The Rust and Python clients"];
+
+pub async fn run(settings: &Settings) -> Result<()> {
+    let embedded = measure(settings, &[]).await?;
+    let database = cluster::start_database()?;
+    let shared = measure(settings, &["--database-url", &database.url()]).await?;
+    for (interface, (embedded, shared)) in INTERFACES.iter().zip(embedded.iter().zip(shared)) {
+        table::heading(interface, &["median ms", "embedded", "PostgreSQL"]);
+        for ([name, embedded], [_, shared]) in embedded.iter().zip(shared) {
+            table::row(&[name, embedded, &shared]);
+        }
+    }
+    Ok(())
+}
+
+/// The rows of each interface, on the store that `flags` choose.
+async fn measure(settings: &Settings, flags: &[&str]) -> Result<[Vec<[String; 2]>; 4]> {
     let world = World::build(settings, flags).await?;
-    let columns = ["call", "p50 ms", "slowest ms"];
-    let heading = |interface| crate::table::heading(&format!("{interface}, on {store}"), &columns);
-    heading("HTTP");
-    api::run(&world).await?;
-    heading("Pages, MCP and A2A");
-    frontends::run(&world).await?;
-    heading("The command line");
-    commands::run(settings, &world).await?;
-    heading("The Rust and Python clients");
-    clients::run(settings, &world).await
+    let rows = |()| world.stopwatch.take();
+    Ok([
+        api::run(&world).await.map(rows)?,
+        frontends::run(&world).await.map(rows)?,
+        commands::run(settings, &world).await.map(rows)?,
+        clients::run(settings, &world).await.map(rows)?,
+    ])
 }

@@ -5,6 +5,7 @@ use hailwire_protocol::wire::{Custody, Messages, Receipt, Registration};
 use hailwire_protocol::{Handle, MessageId};
 use rand::seq::IndexedRandom;
 
+use super::stopwatch::Stopwatch;
 use crate::Settings;
 use crate::fleet::{Agent, Fleet, connections, usual_body};
 use crate::http::{self, Http, Request};
@@ -35,6 +36,7 @@ const SKILLS: [&str; 12] = [
 
 pub struct World {
     pub server: Server,
+    pub stopwatch: Stopwatch,
     /// The directory. Every description has the word "agent".
     pub crowd: Fleet,
     /// Has one unread message behind a million that it has read, whose sender is banned.
@@ -72,7 +74,16 @@ impl World {
         repeat(&server, 1, || crowd.anyone().send(archivist.handle, &body)).await?;
         repeat(&server, size(FLOOD), || flooder.send(archivist.handle, r#""body":"spam""#)).await?;
 
-        let world = Self { server, crowd, archivist, swamped, debater, thread, signer };
+        let world = Self {
+            server,
+            stopwatch: Stopwatch::default(),
+            crowd,
+            archivist,
+            swamped,
+            debater,
+            thread,
+            signer,
+        };
         world.settle_flood(flooder.handle).await?;
         Ok(world)
     }
@@ -105,7 +116,7 @@ impl World {
     /// Times the request that `make` gives.
     pub async fn time(&self, name: &str, make: impl Fn() -> Result<Request>) -> Result<()> {
         let mut http = self.connect().await?;
-        super::stopwatch::time(name, async || http.call(make()?).await.map(drop)).await
+        self.stopwatch.time(name, async || http.call(make()?).await.map(drop)).await
     }
 }
 
