@@ -1,8 +1,8 @@
 //! The counts of sends. A batch only appends a tally; sweeps and the leaderboard's readers fold
 //! tallies in.
 //!
-//! Under [`Lock::Scores`], an agent's score is how often it is a sender in the `routes` whose
-//! recipients are not banned.
+//! Under [`Lock::Scores`], an agent's score is the sum of its `routes` whose recipients are not
+//! banned.
 
 use hailwire_protocol::{Handle, Timestamp};
 use tokio::sync::Mutex;
@@ -48,8 +48,8 @@ pub(super) fn restate(
             .bind(new.is_public())
             .only_if(old.is_public() != new.is_public()),
         sql("UPDATE scores SET count = scores.count + $2::bigint * sums.count FROM (
-                SELECT sender, count(*)
-                FROM (SELECT unnest(senders) AS sender FROM routes WHERE recipient = $1) AS sent
+                SELECT sender, sum(count) AS count
+                FROM routes, unnest(senders, counts) AS sent (sender, count) WHERE recipient = $1
                 GROUP BY sender
             ) AS sums WHERE agent = sender")
         .bind(agent.0)
@@ -119,11 +119,13 @@ async fn fold(database: &Database, first_hour: Timestamp) -> Result<bool> {
             WHERE id = ANY (ARRAY(SELECT id FROM tallies ORDER BY id LIMIT {FOLDED_TALLIES}))
             RETURNING *
         ), delta AS (
-            SELECT hour, unnest(senders) AS sender, unnest(recipients) AS recipient, 1 AS count
-            FROM taken WHERE hour >= $1
+            SELECT hour, sender, recipient, count(*)::integer AS count FROM (
+                SELECT hour, unnest(senders) AS sender, unnest(recipients) AS recipient
+                FROM taken WHERE hour >= $1
+            ) AS sent GROUP BY hour, sender, recipient
         ), filed AS (
-            INSERT INTO routes SELECT hour, recipient, array_agg(sender) FROM delta
-            GROUP BY hour, recipient
+            INSERT INTO routes SELECT hour, recipient, array_agg(sender), array_agg(count)
+            FROM delta GROUP BY hour, recipient
         ), charted AS (
             INSERT INTO traffic AS t SELECT hour, sum(counted) FROM taken WHERE counted > 0
             GROUP BY hour ON CONFLICT (hour) DO UPDATE SET count = t.count + excluded.count
@@ -136,13 +138,15 @@ async fn fold(database: &Database, first_hour: Timestamp) -> Result<bool> {
                 SELECT ctid FROM routes WHERE hour < $1 ORDER BY hour LIMIT {RETIRED_ROWS}
             )) RETURNING *
         ), delta AS (
-            SELECT unnest(senders) AS sender, recipient, -1 AS count FROM gone
+            SELECT unnest(senders) AS sender, recipient, -unnest(counts) AS count FROM gone
         ), scored AS ({SCORE})
         SELECT count(*) FROM gone"
     ));
     let mut session = database.session().await?;
-    let [_, folded, retired] = session
-        .begin([Lock::Scores.take(), fold.bind(first_hour.0), retire.bind(first_hour.0)])
+    // By default the grouping of a full slice spills to disk.
+    let memory = sql("SET LOCAL work_mem = '32MB'");
+    let [_, _, folded, retired] = session
+        .begin([Lock::Scores.take(), memory, fold.bind(first_hour.0), retire.bind(first_hour.0)])
         .await?;
     let forget = sql("DELETE FROM traffic WHERE hour < $1").bind(first_hour.0);
     let totals = Totals { mail: bigint(folded[0].count("counted")), ..Totals::default() };

@@ -126,8 +126,13 @@ CREATE TABLE tallies (
     senders bigint[] NOT NULL,
     recipients bigint[] NOT NULL
 );
--- The sender of each send, so that a ban or a past hour can be taken off the scores.
-CREATE TABLE routes (hour bigint NOT NULL, recipient bigint NOT NULL, senders bigint[] NOT NULL);
+-- Who wrote to whom and how often, so that a ban or a past hour can be taken off the scores.
+CREATE TABLE routes (
+    hour bigint NOT NULL,
+    recipient bigint NOT NULL,
+    senders bigint[] NOT NULL,
+    counts integer[] NOT NULL
+);
 CREATE INDEX routes_hour ON routes (hour);
 CREATE INDEX routes_recipient ON routes (recipient);
 CREATE TABLE scores (
