@@ -200,7 +200,8 @@ async fn write_object(
         Ok(())
     };
     if let Err(refusal) = copy.await {
-        writer.abort().await.map_err(Refusal::storage)?;
+        // A sweep may have removed the parts already.
+        writer.abort().await.ok();
         return Err(refusal);
     }
     writer.shutdown().await.map_err(Refusal::storage)

@@ -70,13 +70,8 @@ pub type Spending = std::result::Result<(), Overspent>;
 pub(crate) struct Window(VecDeque<(i64, u32)>);
 
 impl Window {
-    /// Counts `charge` if its rate allows.
-    pub fn spend(&mut self, charge: Charge, now: Timestamp) -> Spending {
-        self.spend_many(charge, 1, now)
-    }
-
-    /// Counts all of `uses`, or none.
-    fn spend_many(&mut self, charge: Charge, uses: u32, now: Timestamp) -> Spending {
+    /// Whether the rate allows so many `uses` now. It counts none.
+    fn allows(&mut self, charge: Charge, uses: u32, now: Timestamp) -> Spending {
         let (most, period) = (charge.rate.count, charge.rate.period.duration());
         // After the clock has stepped back, nobody should wait longer than one period.
         if self.0.back().is_some_and(|(at, _)| *at > (now + Duration::from_secs(1)).0) {
@@ -93,15 +88,22 @@ impl Window {
             let free_at = freeing.map_or(now, |(at, _)| Timestamp(*at)) + period;
             return Err(Overspent { charge, retry_after: free_at.since(now) });
         }
+        Ok(())
+    }
+
+    /// Counts `charge` if its rate allows.
+    pub fn spend(&mut self, charge: Charge, now: Timestamp) -> Spending {
+        self.allows(charge, 1, now)?;
+        let (most, period) = (charge.rate.count, charge.rate.period.duration());
         let slot = |at: i64| at as u128 / (period / EXACT_ENTRIES).as_micros().max(1);
         match self.0.back_mut() {
             // Requests can arrive a little out of the order of their times.
             Some((at, count))
                 if *at >= now.0 || most > EXACT_ENTRIES && slot(*at) == slot(now.0) =>
             {
-                (*at, *count) = (now.0.max(*at), *count + uses);
+                (*at, *count) = (now.0.max(*at), *count + 1);
             }
-            _ => self.0.push_back((now.0, uses)),
+            _ => self.0.push_back((now.0, 1)),
         }
         Ok(())
     }
@@ -127,14 +129,18 @@ impl Default for RateTable {
 impl RateTable {
     /// Counts `charge` if its rate allows.
     pub fn spend(&self, charge: Charge, now: Timestamp) -> Spending {
-        self.spend_many(charge, 1, now)
+        self.window(charge).lock().spend(charge, now)
     }
 
-    /// Counts all of `uses`, or none.
-    pub fn spend_many(&self, charge: Charge, uses: u32, now: Timestamp) -> Spending {
+    /// Whether the rate allows so many `uses` now. It counts none.
+    pub fn allows(&self, charge: Charge, uses: u32, now: Timestamp) -> Spending {
+        self.window(charge).lock().allows(charge, uses, now)
+    }
+
+    fn window(&self, charge: Charge) -> Arc<Mutex<Window>> {
         let fresh = || Ok::<_, std::convert::Infallible>(Arc::default());
         let Ok(window) = self.0.get_or_insert_with(&(charge.limit, charge.subject), fresh);
-        window.lock().spend_many(charge, uses, now)
+        window
     }
 
     /// Takes back a `charge` whose write has failed.
@@ -184,11 +190,12 @@ mod tests {
     #[test]
     fn many_uses_wait_until_all_of_them_fit() {
         let (mut window, at) = (Window::default(), |millis: i64| Timestamp(millis * 1000));
-        window.spend_many(charge(4), 1, at(0)).unwrap();
-        window.spend_many(charge(4), 2, at(300)).unwrap();
-        let refused = window.spend_many(charge(4), 3, at(600)).unwrap_err();
+        for millis in [0, 300, 300] {
+            window.spend(charge(4), at(millis)).unwrap();
+        }
+        let refused = window.allows(charge(4), 3, at(600)).unwrap_err();
         assert_eq!(refused.retry_after, Duration::from_millis(700));
-        assert_eq!(window.spend_many(charge(4), 4, at(1300)), Ok(()));
+        assert_eq!(window.allows(charge(4), 4, at(1300)), Ok(()));
     }
 
     #[test]

@@ -1,13 +1,20 @@
 //! Whose mail an agent takes.
 
+use std::time::Duration;
+
 use hailwire_protocol::wire::{Accepts, Contact, Contacts, Scope, Standing};
 use hailwire_protocol::{ErrorCode, Handle};
-use hailwire_store::{AgentDetails, Party};
+use hailwire_store::{AgentDetails, Folder, MailLookup, Party, StoredMessage};
 
 use super::Caller;
 use super::agents::no_such_agent;
 use crate::Relay;
 use crate::refusal::{Result, refuse};
+use crate::waiting::Topic;
+
+/// How far back, in number and in time, an agent's sends may have overlapped its present one.
+const SENDS_BESIDE: usize = 64;
+const LONGEST_SEND: Duration = Duration::from_secs(10);
 
 /// Whether `recipient` takes mail from `sender`.
 pub(super) fn takes_mail(recipient: &AgentDetails, sender: Handle) -> bool {
@@ -68,10 +75,22 @@ impl Relay {
         self.revise(sender, admit).await.map(drop)
     }
 
-    /// Undoes [`Self::admit_stranger`], unless another send to `stranger` was accepted.
+    /// Undoes [`Self::admit_stranger`], unless a send beside the refused one was accepted.
     pub(super) async fn dismiss_stranger(&self, sender: Party, stranger: Handle) -> Result<()> {
-        let written_to = self.store.correspondents(sender.id, self.limits().contacts, self.now());
-        if written_to.await?.contains(&stranger) {
+        let (reader, now) = (sender.id, self.now());
+        let newest = MailLookup {
+            reader,
+            folder: Folder::Outbox,
+            after: None,
+            before: None,
+            limit: SENDS_BESIDE,
+        };
+        let newest =
+            self.reading.in_turn(Topic::Inbox(reader), self.store.mail(newest, now)).await?;
+        let is_beside = |sent: &StoredMessage| {
+            sent.to == stranger && sent.receipt.created_at + LONGEST_SEND > now
+        };
+        if newest.messages.iter().any(is_beside) {
             return Ok(());
         }
         let dismiss = |details: &mut AgentDetails| {

@@ -15,13 +15,15 @@ mod send;
 mod signatures;
 mod stream;
 mod tokens;
+mod uploads;
 
 pub(crate) use auth::{Caller, bearer};
-pub(crate) use files::{Download, Upload};
+pub(crate) use files::Download;
 pub(crate) use mailbox::to_wire;
 pub(crate) use rates::charge;
 pub(crate) use rooms::RoomCall;
 pub(crate) use signatures::Head;
+pub(crate) use uploads::Upload;
 
 /// The answer to a call that is safe to repeat.
 pub(crate) enum Made<T> {

@@ -116,8 +116,6 @@ impl Server {
                 .timer(TokioTimer::new())
                 .header_read_timeout(STALL)
                 .max_buf_size(BUFFER_BYTES)
-                // Most answers are short, and copying one costs less than a gathered write.
-                .writev(false)
                 .serve_connection(TokioIo::new(stream.as_mut()), service);
             let mut connection = pin!(connection);
             tokio::select! {

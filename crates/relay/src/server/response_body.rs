@@ -8,15 +8,15 @@ use std::time::Instant;
 use axum::BoxError;
 use axum::body::Body;
 use axum::http::HeaderValue;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::Response;
 use bytes::{Buf, Bytes};
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
 
 use super::link::{Link, STEP_BYTES, UNCOUNTED_BYTES};
 
-/// A stream of events keeps buffers of its own, about as large as the pieces that it yields.
-const EVENT_COPIES: usize = 3;
+/// The source of a stream keeps buffers of its own, about as large as the pieces that it yields.
+const STREAM_COPIES: usize = 3;
 
 /// What `response` holds from its first byte to its last. It is claimed before the head is sent,
 /// so that an answer which has begun is never cut off for want of space.
@@ -27,8 +27,16 @@ pub(super) fn claim(link: &Link, response: &Response) -> Option<usize> {
     match response.body().size_hint().exact() {
         Some(length) => Some(length.try_into().unwrap_or(usize::MAX)),
         None if response.headers().get(CONTENT_TYPE).is_some_and(is_events) => None,
-        None => Some(link.relay.blobs.download_memory()),
+        None => {
+            let most = link.relay.blobs.download_memory();
+            let length = response.headers().get(CONTENT_LENGTH).and_then(read_number);
+            Some(length.map_or(most, |length| most.min(length.saturating_mul(STREAM_COPIES))))
+        }
     }
+}
+
+fn read_number(header: &HeaderValue) -> Option<usize> {
+    header.to_str().ok()?.parse().ok()
 }
 
 /// Ends the link's request when `response` has been written, which for a short one is `now`.
@@ -70,7 +78,7 @@ impl HttpBody for Watched {
                 Some(Err(trailers)) => return Poll::Ready(Some(Ok(trailers))),
                 None => return Poll::Ready(None),
             };
-            self.held = self.claim.unwrap_or(self.piece.len() * EVENT_COPIES);
+            self.held = self.claim.unwrap_or(self.piece.len() * STREAM_COPIES);
         }
         if !self.link.hold(self.held) {
             return Poll::Ready(Some(Err(self.link.crowded().into())));

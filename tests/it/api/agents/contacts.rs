@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Agent, Call, TestRelay};
+use crate::support::{Agent, Call, MINUTE, TestRelay};
 
 fn decide(agent: &Agent, about: &str, standing: &str) -> Call {
     agent.put(&format!("/v1/me/contacts/{about}"), json!({"standing": standing}))
@@ -72,6 +72,11 @@ async fn a_send_that_is_refused_allows_nobody() {
 
     eve.try_send(&alice, "hello").await.refused("forbidden");
     bob.send(&alice, "hello").await;
+
+    relay.advance(MINUTE);
+    alice.delete("/v1/me/contacts/bob").await.ok();
+    alice.try_send(&bob, "over it").await.refused("rate_limited");
+    bob.try_send(&alice, "hello").await.refused("forbidden");
 }
 
 #[tokio::test]
