@@ -240,8 +240,18 @@ async fn save(room: &Room, ids: &[String], folder: &Path, output: Output) -> Res
             paths.push(room.download(&file).await?.save_in(folder).await?);
         }
         for id in room.linked_files(message).await? {
-            if saved.insert(id) {
-                paths.push(room.download_linked(id).await?.save_in(folder).await?);
+            if !saved.insert(id) {
+                continue;
+            }
+            match room.download_linked(id).await {
+                // Text may mention a link from a room that has ended.
+                Err(error) if error.is(ErrorCode::NotFound) => {
+                    output.remark(&format!(
+                        "the link in {} leads to no file",
+                        view::excerpt(&message.id)
+                    ));
+                }
+                download => paths.push(download?.save_in(folder).await?),
             }
         }
     }

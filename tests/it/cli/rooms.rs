@@ -111,6 +111,7 @@ async fn a_bare_link_is_saved_only_from_the_rooms_own_relay() {
     machine.run(&["room", "save", code]).await.exited(2).saying("no file");
 
     let (plan, log) = (peer.share("é +&=.txt", "the plan").await, peer.share("-rf", "").await);
+    peer.send(&format!("{}/f/{} has gone", relay.url, "0".repeat(32))).await;
     peer.send(&plan).await;
     peer.send(&format!("As I said, [the plan]({plan}). The log is at {log}.")).await;
     machine.run(&["room", "recv", code]).await.ok();

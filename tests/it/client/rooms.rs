@@ -101,6 +101,16 @@ async fn whoever_joined_a_sealed_room_by_its_code_is_told_and_can_put_it_right()
 }
 
 #[tokio::test]
+async fn text_that_looks_sealed_does_not_silence_the_opener_of_a_plain_room() {
+    let relay = TestRelay::start().await;
+    let opener = stranger(&relay.url).open_room(false).await.unwrap();
+    let joiner = stranger(&relay.url).join_room(&opener.link()).await.unwrap();
+    joiner.send("hailwire-sealed-v1:pasted", None).await.unwrap();
+    assert!(texts(&opener).await[0].contains("withheld"));
+    opener.send("what was that?", None).await.unwrap();
+}
+
+#[tokio::test]
 async fn a_plain_rooms_file_is_a_link_that_anyone_can_fetch() {
     let relay = TestRelay::start().await;
     let opener = stranger(&relay.url).open_room(false).await.unwrap();

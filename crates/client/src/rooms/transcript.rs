@@ -63,7 +63,10 @@ impl Room {
         let message = match (&self.held.secret, sealed) {
             (None, false) => message,
             (None, true) => {
-                self.note_sealed_payload()?;
+                // An opener with no secret knows that its room is not sealed.
+                if self.seat() == Seat::B {
+                    self.note_sealed_payload()?;
+                }
                 return Ok(message.withheld("the room is sealed: join again with its whole link"));
             }
             (Some(_), false) => message.withheld(
