@@ -191,7 +191,8 @@ def test_connections_stay_under_the_descriptor_limit_and_idle_ones_make_way(star
         for _ in range(1000):
             crowd.connect()
         assert descriptors(relay) < 512
-        # A connection counts as idle after a second.
+        # The youngest counts as idle a second after the relay has come to it.
+        eventually("one made way", lambda: status_of(crowd.connect(head("GET", "/readyz"))) == 200)
         time.sleep(1.5)
         with ordinary_client(relay):
             assert httpx.get(f"{relay.url}/readyz", trust_env=False).status_code == 200

@@ -1,6 +1,5 @@
 """Under a steady mixed load and a short retention, memory, descriptors and disk level off."""
 
-import itertools
 import os
 import random
 import time
@@ -51,16 +50,15 @@ def test_a_soak(start_relay):
     agents = [Agent(relay.url, f"agent{number}") for number in range(8)]
     token, chance = bearer(relay.register("drifter")), random.Random(1)
     began, samples = time.monotonic(), []
-    for rounds in itertools.count():
-        time.sleep(max(0, began + rounds / ROUNDS_PER_SECOND - time.monotonic()))
-        if (elapsed := time.monotonic() - began) > SECONDS:
-            break
+    while (elapsed := time.monotonic() - began) < SECONDS:
         one_round(relay, *chance.sample(agents, 2), token, chance)
         levels = {"memory": memory(relay), "descriptors": descriptors(relay), "disk": disk(relay)}
         samples.append((int(3 * elapsed / SECONDS), levels))
+        # Rounds that were late are not made up for, which would raise the levels.
+        time.sleep(max(0, began + elapsed + 1 / ROUNDS_PER_SECOND - time.monotonic()))
 
     stats = ok(relay.http.get("/v1/stats"))
-    print(f"{SECONDS} s: {stats['total_messages']} messages, {rounds} files and rooms")
+    print(f"{SECONDS} s: {stats['total_messages']} messages, {len(samples)} files and rooms")
     for name, slack in SLACK.items():
         thirds = [[levels[name] for at, levels in samples if at == third] for third in range(3)]
         print(f"{name}, median of each third: {[int(median(third)) for third in thirds]}")
