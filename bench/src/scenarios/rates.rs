@@ -4,9 +4,8 @@ use std::hint::black_box;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use aws_lc_rs::signature::{ED25519, ParsedPublicKey};
-use hailwire_protocol::SigningKey;
 use hailwire_protocol::wire::{Custody, Joined, Opened, Payloads};
+use hailwire_protocol::{SigningKey, VerifyingKey};
 
 use crate::fleet::Fleet;
 use crate::http::{self, Http, bearing};
@@ -41,8 +40,8 @@ pub async fn run(settings: &Settings) -> Result<()> {
         ]);
     };
 
-    let (check_before, signed) = (signature_check()?, sends(settings, Custody::Agent).await?);
-    let check = (check_before + signature_check()?) / 2;
+    let (check_before, signed) = (signature_check(), sends(settings, Custody::Agent).await?);
+    let check = (check_before + signature_check()) / 2;
     show(["Hailwire, signed sends", "yes", "checks"], &signed);
     show(["Hailwire, relay-held sends", "yes", "makes"], &sends(settings, Custody::Relay).await?);
     show(
@@ -71,14 +70,13 @@ pub async fn run(settings: &Settings) -> Result<()> {
 }
 
 /// The time of one verification by aws-lc, of a text as long as a signature base.
-fn signature_check() -> Result<Duration> {
+fn signature_check() -> Duration {
     const CHECKS: u32 = 10_000;
     let (key, base) = (SigningKey::generate(), load::text(260));
-    let signature = key.sign(base.as_bytes());
-    let key = ParsedPublicKey::new(&ED25519, key.public_key().0)?;
+    let (signature, key) = (key.sign(base.as_bytes()), VerifyingKey::from(key.public_key()));
     let began = Instant::now();
-    (0..CHECKS).try_for_each(|_| key.verify_sig(black_box(base.as_bytes()), &signature.0))?;
-    Ok(began.elapsed() / CHECKS)
+    assert!((0..CHECKS).all(|_| key.verifies(black_box(base.as_bytes()), &signature)));
+    began.elapsed() / CHECKS
 }
 
 async fn sends(settings: &Settings, custody: Custody) -> Result<Measured> {

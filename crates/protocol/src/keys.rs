@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use aws_lc_rs::signature::{Ed25519KeyPair, KeyPair};
+use aws_lc_rs::signature::{ED25519, Ed25519KeyPair, KeyPair, ParsedPublicKey};
 use curve25519_dalek::edwards::CompressedEdwardsY;
-use ed25519_dalek::Verifier;
 use zeroize::Zeroizing;
 
 use crate::encoding::{array_from_base64, byte_string, to_base64};
@@ -52,21 +51,19 @@ impl PublicKey {
 }
 
 /// A public key prepared for checking many signatures.
-///
-/// aws-lc signs faster, but would decode the key again for every check.
 #[derive(Debug)]
-pub struct VerifyingKey(Option<ed25519_dalek::VerifyingKey>);
+pub struct VerifyingKey(Option<ParsedPublicKey>);
 
 impl From<PublicKey> for VerifyingKey {
     fn from(key: PublicKey) -> Self {
-        Self(ed25519_dalek::VerifyingKey::from_bytes(&key.0).ok())
+        Self(ParsedPublicKey::new(&ED25519, key.0).ok())
     }
 }
 
 impl VerifyingKey {
     /// Whether this key made `signature` over `message`, by OpenSSL's rules.
     pub fn verifies(&self, message: &[u8], signature: &Signature) -> bool {
-        self.0.as_ref().is_some_and(|key| key.verify(message, &signature.0.into()).is_ok())
+        self.0.as_ref().is_some_and(|key| key.verify_sig(message, &signature.0).is_ok())
     }
 }
 
@@ -119,10 +116,7 @@ impl fmt::Debug for SigningKey {
 
 #[cfg(test)]
 mod tests {
-    use aws_lc_rs::digest::{SHA512, digest};
-    use aws_lc_rs::signature::{ED25519, UnparsedPublicKey};
     use curve25519_dalek::constants::{ED25519_BASEPOINT_POINT, EIGHT_TORSION};
-    use curve25519_dalek::{EdwardsPoint, Scalar};
 
     use super::*;
 
@@ -134,38 +128,5 @@ mod tests {
         }
         assert!(PublicKey([0xff; 32]).check_strength().is_err());
         assert_eq!(SigningKey::generate().public_key().check_strength(), Ok(()));
-    }
-
-    /// A recipient may check with another library, and must get the relay's answer.
-    #[test]
-    fn odd_signatures_are_judged_as_aws_lc_judges_them() {
-        let secret = Scalar::from(7_u8);
-        let key = PublicKey(EdwardsPoint::mul_base(&secret).compress().0);
-        let sign = |nonce: Scalar, commitment: [u8; 32]| {
-            let hash = digest(&SHA512, &[&commitment[..], &key.0, b"text"].concat());
-            let challenge = Scalar::from_bytes_mod_order_wide(hash.as_ref().try_into().unwrap());
-            [commitment, (nonce + challenge * secret).to_bytes()]
-        };
-        let commit = |point: EdwardsPoint| point.compress().0;
-        let plain = sign(Scalar::ONE, commit(ED25519_BASEPOINT_POINT));
-        let mut long_zero = [0xff; 32];
-        (long_zero[0], long_zero[31]) = (0xee, 0x7f);
-        let (order_less_one, mut carry) = ((-Scalar::ONE).to_bytes(), 1);
-        let unreduced = std::array::from_fn(|at| {
-            let sum = u16::from(plain[1][at]) + u16::from(order_less_one[at]) + carry;
-            carry = sum >> 8;
-            sum as u8
-        });
-        for (halves, holds) in [
-            (plain, true),
-            (sign(Scalar::ZERO, commit(EIGHT_TORSION[0])), true),
-            (sign(Scalar::ZERO, long_zero), false),
-            (sign(Scalar::ONE, commit(ED25519_BASEPOINT_POINT + EIGHT_TORSION[1])), false),
-            ([plain[0], unreduced], false),
-        ] {
-            let signature = Signature(halves.as_flattened().try_into().unwrap());
-            let other = UnparsedPublicKey::new(&ED25519, key.0).verify(b"text", &signature.0);
-            assert_eq!((key.verifies(b"text", &signature), other.is_ok()), (holds, holds));
-        }
     }
 }
