@@ -11,7 +11,7 @@ use super::rates::Windows;
 use super::rows::{Columns, first};
 use super::statement::{Statement, bigint, sql};
 use super::totals::Totals;
-use super::{PostgresStore, directory, feed, leaderboard};
+use super::{PostgresStore, directory, leaderboard, refiling};
 use crate::{
     Agent, AgentDetails, AgentId, Agents, Change, DirectoryLookup, NewAgent, Result, Revision,
     Saving, to_json,
@@ -106,7 +106,7 @@ impl Agents for PostgresStore {
             writes.extend([directory::unlist(id), directory::list(id, &details)]);
         }
         writes.extend(rescored);
-        writes.push(feed::begin_refiling(id).only_if(old.is_public() != details.is_public()));
+        writes.push(refiling::begin(id).only_if(refiling::is_needed(&old, &details)));
         if let Some(tokens) = &tokens {
             writes.push(sql("DELETE FROM tokens WHERE agent = $1").bind(id.0));
             writes.extend(tokens.iter().map(|token| insert_token(id, token)));

@@ -1,47 +1,83 @@
 //! The feed, which has an index of only the mail between public agents.
 //!
-//! When an agent enters or leaves the public view, sweeps refile its mail slice by slice. Until
-//! they are done the index is only a guide: each event is checked, and the mail of an agent that
-//! has returned is read from its own folders.
+//! The index is by blocks of ids and then by sender, so that the flood of an agent who has just
+//! been banned is stepped over, a block at a time, until [refiling](super::refiling) takes it out.
 
 use hailwire_protocol::wire::FeedEvent;
 use hailwire_protocol::{MessageId, Timestamp};
 use tokio_postgres::Row;
 
+use super::refiling::{BOTH_ARE_PUBLIC, folders_of};
 use super::rows::Columns;
-use super::session::Session;
 use super::statement::{Statement, bigint, sql};
-use crate::{AgentId, Result};
+use crate::Result;
 
-/// Messages refiled in one transaction, which acknowledgements of them have to wait for.
-const SLICE: usize = 1000;
+/// The ids in a block of `messages_feed`.
+const BLOCK: i64 = 1024;
+/// Each sender that is stepped over costs a look in every block. The mail of any more is read.
+const MOST_STEPPED_OVER: usize = 16;
 
-/// The first test is cheap, and spares the others for a flood whose sender has just been banned.
-const BOTH_PUBLIC: &str = "sender NOT IN (SELECT id FROM agents WHERE banned)
-    AND (SELECT public FROM agents WHERE id = sender)
-    AND (SELECT public FROM agents WHERE id = recipient)";
+/// The open ranges of senders that lie between those who have just left the public view.
+fn remaining_senders() -> String {
+    format!(
+        "SELECT lag(agent, 1, 0::bigint) OVER (ORDER BY agent) AS low, agent AS high FROM (
+            (SELECT agent FROM refilings WHERE NOT (SELECT public FROM agents WHERE id = agent)
+            ORDER BY below LIMIT {MOST_STEPPED_OVER})
+            UNION ALL SELECT {}
+        ) AS leaving",
+        i64::MAX
+    )
+}
+
+/// Gathers ids from the index, block after block, until it has a page. `OFFSET 0` makes the
+/// planner look up each range of `senders`, and sort a block before it checks any party.
+fn walk() -> String {
+    format!(
+        "SELECT $1::bigint / {BLOCK} + 1 AS block, '{{}}'::bigint[] AS found
+        UNION ALL
+        SELECT next, found || ARRAY(
+            SELECT id FROM (
+                SELECT mail.* FROM senders, LATERAL (
+                    SELECT id, sender, recipient FROM messages
+                    WHERE on_feed AND id / {BLOCK} = next AND sender + 0 > low AND sender + 0 < high
+                        AND id + 0 < $1 AND expires_at + 0 > $3
+                    OFFSET 0
+                ) AS mail ORDER BY id DESC OFFSET 0
+            ) AS newest WHERE {BOTH_ARE_PUBLIC} LIMIT $2
+        ) FROM walk, LATERAL (
+            SELECT max(id / {BLOCK}) AS next FROM messages WHERE on_feed AND id / {BLOCK} < block
+        ) AS earlier
+        WHERE next IS NOT NULL AND cardinality(found) < $2::bigint"
+    )
+}
+
+/// The newest ids of agents who have just returned, from their own folders.
+fn returned() -> String {
+    let newest = folders_of("agent").map(|folder| {
+        format!(
+            "(SELECT id FROM messages
+            WHERE {folder} AND id + 0 < $1 AND expires_at + 0 > $3 AND {BOTH_ARE_PUBLIC}
+            ORDER BY id + 0 DESC LIMIT $2)"
+        )
+    });
+    format!(
+        "SELECT own.id FROM refilings, LATERAL ({}) AS own
+        WHERE (SELECT public FROM agents WHERE id = agent)",
+        newest.join(" UNION ALL ")
+    )
+}
 
 pub(super) fn select(before: Option<i64>, limit: usize, now: Timestamp) -> Statement<'static> {
-    let newest = |condition: &str| {
-        format!(
-            "(SELECT id, sender, recipient, created_at FROM messages
-            WHERE {condition} AND id < $1 AND expires_at + 0 > $3 AND {BOTH_PUBLIC}
-            ORDER BY id DESC LIMIT $2)"
-        )
-    };
     sql(format!(
-        "SELECT id, created_at, (SELECT handle FROM agents WHERE id = sender) AS sender,
+        "WITH RECURSIVE senders AS MATERIALIZED ({}), walk AS ({})
+        SELECT id, created_at, (SELECT handle FROM agents WHERE id = sender) AS sender,
             (SELECT handle FROM agents WHERE id = recipient) AS recipient
-        FROM (
-            {} UNION
-            SELECT own.* FROM refilings, LATERAL ({} UNION ALL {} UNION ALL {}) AS own
-            WHERE (SELECT public FROM agents WHERE id = agent)
-            ORDER BY id DESC LIMIT $2
-        ) AS page ORDER BY id DESC",
-        newest("on_feed"),
-        newest("sender = agent"),
-        newest("recipient = agent AND acked_at IS NULL"),
-        newest("recipient = agent AND acked_at IS NOT NULL"),
+        FROM messages WHERE id = ANY (ARRAY(
+            SELECT unnest(found) AS id FROM walk UNION {} ORDER BY id DESC LIMIT $2
+        )) ORDER BY id DESC",
+        remaining_senders(),
+        walk(),
+        returned(),
     ))
     .bind(before.unwrap_or(i64::MAX))
     .bind(bigint(limit))
@@ -55,41 +91,4 @@ pub(super) fn read_event(row: &Row) -> Result<FeedEvent> {
         to_handle: row.handle("recipient")?,
         created_at: row.time("created_at"),
     })
-}
-
-pub(super) fn begin_refiling(agent: AgentId) -> Statement<'static> {
-    sql("INSERT INTO refilings VALUES ($1, $2) ON CONFLICT (agent) DO UPDATE SET below = $2")
-        .bind(agent.0)
-        .bind(i64::MAX)
-}
-
-/// Refiles one slice, the newest mail first. Returns whether there was any to do.
-pub(super) async fn refile(session: &mut Session<'_>) -> Result<bool> {
-    let next = sql("SELECT agent, below FROM refilings ORDER BY below DESC LIMIT 1 FOR UPDATE");
-    let [next] = session.run([next]).await?;
-    let Some(next) = next.first() else { return Ok(false) };
-    let (agent, below): (i64, i64) = (next.get("agent"), next.get("below"));
-    let slice = sql("
-        (SELECT id FROM messages WHERE sender = $1 AND id < $2 ORDER BY id DESC LIMIT $3) UNION
-        (SELECT id FROM messages WHERE recipient = $1 AND acked_at IS NULL AND id < $2
-            ORDER BY id DESC LIMIT $3) UNION
-        (SELECT id FROM messages WHERE recipient = $1 AND acked_at IS NOT NULL AND id < $2
-            ORDER BY id DESC LIMIT $3)
-        ORDER BY id DESC LIMIT $3");
-    let [slice] = session.run([slice.bind(agent).bind(below).bind(bigint(SLICE))]).await?;
-    let ids: Vec<i64> = slice.iter().map(|row| row.get("id")).collect();
-    let progress = match ids.get(SLICE - 1) {
-        Some(&last) => {
-            sql("UPDATE refilings SET below = $2 WHERE agent = $1").bind(agent).bind(last)
-        }
-        None => sql("DELETE FROM refilings WHERE agent = $1").bind(agent),
-    };
-    let update = sql(format!(
-        "UPDATE messages SET on_feed = NOT on_feed WHERE id = ANY (ARRAY(
-            SELECT id FROM messages WHERE id = ANY ($1) AND on_feed <> ({BOTH_PUBLIC})
-            ORDER BY id FOR UPDATE
-        ))"
-    ));
-    session.run([update.bind_each(ids), progress]).await?;
-    Ok(true)
 }

@@ -12,7 +12,9 @@ use super::mail_rows::{insert_memories, insert_messages};
 use super::session::Session;
 use super::statement::{Statement, bigint, sql};
 use super::totals::{Totals, add_weights};
-use super::{PostgresStore, agents, credentials, directory, files, leaderboard, rooms, upkeep};
+use super::{
+    PostgresStore, agents, credentials, directory, files, leaderboard, refiling, rooms, upkeep,
+};
 use crate::dump::Record;
 use crate::{AgentId, Result, RoomKey, SqliteStore, StoreError};
 
@@ -119,6 +121,7 @@ impl Import {
                     writes.push(agents::insert_as_it_is(agent));
                     writes.push(directory::list(agent.id, &agent.details));
                     writes.push(leaderboard::enter(agent.id, &agent.details));
+                    writes.push(refiling::begin(agent.id).only_if(agent.details.ban.is_some()));
                 }
                 Record::Token(agent, token) => {
                     writes.push(credentials::insert_token(*agent, token));

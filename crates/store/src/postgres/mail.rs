@@ -17,6 +17,14 @@ use crate::{
 const READABLE: &str = "expires_at + 0 > $2
     AND (acked_at IS NOT NULL OR sender NOT IN (SELECT id FROM agents WHERE banned))";
 
+/// The ranges that hold the unread mail of `$1`. The second is opened only while a lifted ban may
+/// still be being [refiled](super::refiling).
+const UNREAD: [&str; 2] = [
+    "recipient = $1 AND acked_at IS NULL AND NOT from_banned",
+    "recipient = $1 AND acked_at IS NULL AND from_banned
+        AND EXISTS (SELECT FROM refilings WHERE NOT (SELECT banned FROM agents WHERE id = agent))",
+];
+
 /// Binds the reader as `$1` and the time as `$2`.
 fn for_reader<'a>(text: String, reader: AgentId, now: Timestamp) -> Statement<'a> {
     sql(text).bind(reader.0).bind(now.0)
@@ -26,20 +34,18 @@ fn page_query(lookup: MailLookup, now: Timestamp) -> Statement<'static> {
     let order = if lookup.after.is_some() { "ASC" } else { "DESC" };
     let range = |condition: &str| {
         format!(
-            "(SELECT * FROM messages WHERE {condition} AND id > $3 AND id < $4 AND {READABLE}
-            ORDER BY id {order} LIMIT $5)"
+            "(SELECT * FROM messages WHERE {condition} AND id + 0 > $3 AND id + 0 < $4
+                AND {READABLE} ORDER BY id + 0 {order} LIMIT $5)"
         )
     };
     let ranges: &[&str] = match lookup.folder {
-        Folder::Inbox => {
-            &["recipient = $1 AND acked_at IS NULL", "recipient = $1 AND acked_at IS NOT NULL"]
-        }
-        Folder::Unread => &["recipient = $1 AND acked_at IS NULL"],
+        Folder::Inbox => &[UNREAD[0], UNREAD[1], "recipient = $1 AND acked_at IS NOT NULL"],
+        Folder::Unread => &UNREAD,
         Folder::Outbox => &["sender = $1"],
         Folder::Thread(_) => &[
             "id = $6 AND thread IS NULL AND $1 IN (sender + 0, recipient + 0)",
             "thread = $6 AND recipient = $1",
-            "thread = $6 AND sender = $1 AND recipient <> $1",
+            "thread = $6 AND sender + 0 = $1 AND recipient <> $1",
         ],
     };
     let ranges: Vec<_> = ranges.iter().copied().map(range).collect();
@@ -125,9 +131,9 @@ impl Mail for PostgresStore {
     }
 
     async fn unread(&self, reader: AgentId, now: Timestamp) -> Result<u64> {
-        let text = format!(
-            "SELECT count(*) FROM messages WHERE recipient = $1 AND acked_at IS NULL AND {READABLE}"
-        );
+        let counts = UNREAD
+            .map(|range| format!("(SELECT count(*) FROM messages WHERE {range} AND {READABLE})"));
+        let text = format!("SELECT {} AS count", counts.join(" + "));
         Ok(count(&self.database.read(for_reader(text, reader, now)).await?))
     }
 

@@ -19,6 +19,7 @@ mod mail;
 mod mail_rows;
 mod overview;
 mod rates;
+mod refiling;
 mod rooms;
 mod rows;
 mod schema;

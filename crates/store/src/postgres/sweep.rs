@@ -7,7 +7,7 @@ use super::rows::count;
 use super::session::{Database, Session};
 use super::statement::{Statement, sql};
 use super::totals::add_weights;
-use super::{feed, rooms};
+use super::{refiling, rooms};
 use crate::{AgentId, Result};
 
 /// Rows of one table deleted in one transaction: some tens of milliseconds of work.
@@ -77,7 +77,7 @@ impl Chore {
         let delete = match self {
             Self::Mail => return expire_mail(session, now).await,
             Self::Rooms => return expire_rooms(session, now).await,
-            Self::Refiling => return feed::refile(session).await,
+            Self::Refiling => return refiling::refile(session).await,
             Self::Lapsed(table) => delete_slice(table, "expires_at <= $1").bind(now.0),
             Self::Changes => delete_slice("changes", STALE_CHANGE),
         };

@@ -69,15 +69,19 @@ CREATE TABLE messages (
     expires_at bigint NOT NULL,
     acked_at bigint,
     weight bigint NOT NULL,
-    on_feed boolean NOT NULL
+    on_feed boolean NOT NULL,
+    from_banned boolean NOT NULL DEFAULT false
 );
--- An inbox is these two together, so that a send writes to only one.
-CREATE INDEX messages_read ON messages (recipient, id) WHERE acked_at IS NOT NULL;
-CREATE INDEX messages_unread ON messages (recipient, id) WHERE acked_at IS NULL;
-CREATE INDEX messages_outbox ON messages (sender, id);
-CREATE INDEX messages_replies_in ON messages (thread, recipient, id) WHERE thread IS NOT NULL;
-CREATE INDEX messages_replies_out ON messages (thread, sender, id) WHERE thread IS NOT NULL;
-CREATE INDEX messages_feed ON messages (id) WHERE on_feed;
+-- A key with `+ 0` leaves the planner no other index for the queries that are meant for this one.
+-- It would walk all mail by id once an index has many pages and few live rows.
+-- An inbox is the first three together, so that a send writes to only one.
+CREATE INDEX messages_read ON messages (recipient, (id + 0)) WHERE acked_at IS NOT NULL;
+CREATE INDEX messages_unread ON messages (recipient, (id + 0)) WHERE acked_at IS NULL AND NOT from_banned;
+CREATE INDEX messages_withheld ON messages (recipient, (id + 0)) WHERE acked_at IS NULL AND from_banned;
+CREATE INDEX messages_outbox ON messages (sender, (id + 0));
+CREATE INDEX messages_replies_in ON messages (thread, recipient, (id + 0)) WHERE thread IS NOT NULL;
+CREATE INDEX messages_replies_out ON messages (thread, (sender + 0), (id + 0)) WHERE thread IS NOT NULL;
+CREATE INDEX messages_feed ON messages ((id / 1024), (sender + 0)) WHERE on_feed;
 CREATE INDEX messages_expiry ON messages (expires_at);
 -- Where a few agents have most of the mail, the planner would look for anyone's by walking all of it.
 ALTER TABLE messages
@@ -115,7 +119,7 @@ CREATE INDEX send_memories_expiry ON send_memories (expires_at);
 -- What each agent's unswept mail and files weigh.
 CREATE TABLE balances (agent bigint PRIMARY KEY, bytes bigint NOT NULL) WITH (fillfactor = 50);
 
--- Agents that have entered or left the public view, and whose mail below an id has yet to follow.
+-- Agents that have been hidden or have returned, and whose mail below an id has yet to follow.
 CREATE TABLE refilings (agent bigint PRIMARY KEY, below bigint NOT NULL);
 
 -- Each batch of sends appends a tally, which is later folded into routes, scores, totals and traffic.

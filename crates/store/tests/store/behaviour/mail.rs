@@ -136,6 +136,30 @@ async fn a_ban_hides_what_is_unacknowledged_until_it_is_lifted() {
 }
 
 #[tokio::test]
+async fn a_lifted_ban_gives_mail_back_whether_or_not_a_sweep_came_between() {
+    on_every_store(async |world| {
+        let [listed, shy, bob] = world.agents(["listed", "shy", "bob"]).await;
+        world.revise(shy, |shy| shy.listed = false).await;
+        for sender in [listed, shy] {
+            let mail = world.write_many(sender, bob, 3).await;
+            world.set_ban(sender, true).await;
+            world.sweep().await;
+            assert_eq!(world.ids(bob, Folder::Unread).await, []);
+
+            world.set_ban(sender, false).await;
+            for acknowledged in 0..3 {
+                assert_eq!(world.ids(bob, Folder::Unread).await, mail[acknowledged..]);
+                assert!(world.ids(bob, Folder::Inbox).await.ends_with(&mail));
+                assert_eq!(world.unread(bob).await, 3 - acknowledged as u64);
+                assert_eq!(world.ack(bob, &[mail[acknowledged]]).await, 1);
+                world.sweep().await;
+            }
+        }
+    })
+    .await;
+}
+
+#[tokio::test]
 async fn a_thread_shows_each_party_its_own_share() {
     on_every_store(async |world| {
         let [alice, bob, carol, eve] = world.agents(["alice", "bob", "carol", "eve"]).await;

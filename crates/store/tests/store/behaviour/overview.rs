@@ -1,5 +1,6 @@
 //! The feed, the leaderboard and the counts.
 
+use futures_util::future::join_all;
 use hailwire_protocol::wire::{FeedEvent, Stats, TrafficHour};
 use hailwire_store::*;
 
@@ -43,6 +44,32 @@ async fn the_feed_names_only_public_agents_and_its_pages_stay_full() {
         assert_eq!(world.feed(Some(shown[0]), 9).await, shown[1..]);
         world.set_ban(spammer, false).await;
         assert_eq!(world.feed(None, 99).await.len(), 21);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn the_feed_is_paged_whole_across_floods() {
+    on_every_store(async |world| {
+        let [alice, early, bob, late] = world.agents(["alice", "early", "bob", "late"]).await;
+        let mut shown = Vec::new();
+        for (from, flooder) in [(alice, early), (bob, late), (alice, late)] {
+            shown.extend(world.write_many(from, bob, 5).await);
+            join_all((0..1100).map(|_| world.write(flooder, bob))).await;
+        }
+        shown.reverse();
+        world.set_ban(early, true).await;
+        world.set_ban(late, true).await;
+
+        for _before_and_after_a_sweep in 0..2 {
+            let mut before = None;
+            for page in shown.chunks(4) {
+                assert_eq!(world.feed(before, 4).await, page);
+                before = page.last().copied();
+            }
+            assert_eq!(world.feed(before, 4).await, []);
+            world.sweep().await;
+        }
     })
     .await;
 }

@@ -9,6 +9,8 @@ use crate::world::*;
 
 const MESSAGES: u64 = 40_000;
 const AGENTS: u64 = 20_000;
+/// The feed may read two whole blocks of its index.
+const FEW_ROWS: u64 = 3000;
 
 /// The rows and index entries that have been read. A connection reports them when it ends.
 async fn rows_read(database: &Database, world: &mut World) -> u64 {
@@ -30,20 +32,31 @@ async fn mail_is_found_behind_a_flood() {
     let [alice, bob, flooder] = world.agents(["alice", "bob", "flooder"]).await;
     let (early, unread) = (world.write(bob, alice).await, world.write(alice, bob).await);
     let (from, to, expiry) = (flooder.id.0, bob.id.0, (START + DAY).0);
+    // The older half has been acknowledged.
     database.sql(&format!(
-        "INSERT INTO messages SELECT nextval('message_ids'), {from}, {to}, {}, 1, 0, {expiry}, 0, 0, true
-        FROM generate_series(1, {MESSAGES});
+        "INSERT INTO messages SELECT nextval('message_ids'), {from}, {to}, {}, 1, 0, {expiry},
+            CASE WHEN number <= {MESSAGES} / 2 THEN 0 END, 0, true
+        FROM generate_series(1, {MESSAGES}) number;
         INSERT INTO proofs SELECT messages.id, relay_signed, content_hash, public_key, signature, '', ''
         FROM messages, proofs WHERE sender = {from} AND proofs.id = {0}",
         unread.0
     ));
     world.set_ban(flooder, true).await;
+    let before = rows_read(&database, &mut world).await;
+    assert_eq!(world.feed(None, 50).await, [unread, early]);
+    let read = rows_read(&database, &mut world).await - before;
+    assert!((1..FEW_ROWS).contains(&read), "{read} rows for the feed before any sweep");
     world.sweep().await;
+    // Other tests share the server, and their open transactions keep old rows alive.
+    let swept = database.sql("SELECT pg_current_xact_id()");
+    let all_ended = format!("SELECT pg_snapshot_xmin(pg_current_snapshot()) > '{swept}'");
+    eventually("older transactions had ended", async || database.sql(&all_ended) == "t").await;
 
     for statistics in ["SELECT", "ANALYZE"] {
         database.sql(statistics);
         // The first pass over an index marks the entries that the refiling left dead.
         world.feed(None, 50).await;
+        world.ids(bob, Folder::Unread).await;
         let before = rows_read(&database, &mut world).await;
         let newest = |reader, folder| MailLookup { after: None, limit: 2, ..whole(reader, folder) };
         assert_eq!(world.page(newest(bob, Folder::Unread)).await, (vec![unread], false));
@@ -58,7 +71,7 @@ async fn mail_is_found_behind_a_flood() {
         world.send(NewMessage { expires_at: START, ..world.draft(alice, alice, "x") }).await;
         world.sweep().await;
         let read = rows_read(&database, &mut world).await - before;
-        assert!((1..1000).contains(&read), "{read} rows after {statistics}");
+        assert!((1..FEW_ROWS).contains(&read), "{read} rows after {statistics}");
     }
 
     world.set_ban(flooder, false).await;
