@@ -18,6 +18,8 @@ use crate::{Settings, relay};
 
 /// The request of a 1 KiB send with its signature base, key and signature.
 const ROW_BYTES: usize = 1450;
+/// The three loads take turns, so that a slow spell of the machine does not fall on one alone.
+const ROUNDS: usize = 3;
 const BANS: usize = 100;
 
 pub async fn rates(settings: &Settings) -> Result<()> {
@@ -28,10 +30,14 @@ pub async fn rates(settings: &Settings) -> Result<()> {
     table::heading("PostgreSQL", &columns);
 
     database.sql("CREATE TABLE plain (id bigserial PRIMARY KEY, body bytea)");
-    let literal = plain_inserts(settings, &database, &node, false).await?;
-    let prepared = plain_inserts(settings, &database, &node, true).await?;
-    database.sql("CHECKPOINT");
-    let sends = fleet.chatter(&node, settings.extent()).await?;
+    let [mut literal, mut prepared, mut sends] = [const { Vec::new() }; 3];
+    for _ in 0..ROUNDS {
+        literal.push(plain_inserts(settings, &database, &node, false).await?);
+        prepared.push(plain_inserts(settings, &database, &node, true).await?);
+        database.sql("CHECKPOINT");
+        sends.push(fleet.chatter(&node, settings.extent()).await?);
+    }
+    let [literal, prepared, sends] = [literal, prepared, sends].map(median_by_rate);
     for (work, measured) in [
         ("single-row inserts, each a statement with its value", &literal),
         ("single-row inserts, prepared once", &prepared),
@@ -48,6 +54,11 @@ pub async fn rates(settings: &Settings) -> Result<()> {
     );
     println!("\nA message takes {size} bytes of tables and indexes.");
     Ok(())
+}
+
+fn median_by_rate(mut rounds: Vec<Measured>) -> Measured {
+    rounds.sort_by(|one, other| one.rate.total_cmp(&other.rate));
+    rounds.swap_remove(rounds.len() / 2)
 }
 
 pub async fn news(settings: &Settings) -> Result<()> {
