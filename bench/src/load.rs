@@ -15,6 +15,7 @@ pub const RECIPIENTS: usize = 2000;
 pub const PAYLOAD_BYTES: usize = 1024;
 /// Precedes every timed load, so that no server is measured while it fills its caches.
 const WARM_UP: Duration = Duration::from_secs(1);
+const ROUNDS: usize = 3;
 
 /// Random text of `bytes` bytes that needs no escaping.
 pub fn text(bytes: usize) -> String {
@@ -93,6 +94,22 @@ async fn measure<C>(
         cpu: (server.cpu_time()? - cpu_before) / u32::try_from(times.len())?,
         times: times.into_iter().collect(),
     })
+}
+
+/// Repeats a `round` of loads, and keeps of each load its run with the median rate. As they take
+/// turns, a slow spell of the machine does not fall on one alone.
+pub async fn in_turns(
+    mut round: impl AsyncFnMut() -> Result<Vec<Measured>>,
+) -> Result<Vec<Measured>> {
+    let mut loads: Vec<_> = round().await?.into_iter().map(|run| vec![run]).collect();
+    for _ in 1..ROUNDS {
+        loads.iter_mut().zip(round().await?).for_each(|(runs, run)| runs.push(run));
+    }
+    let median = |mut runs: Vec<Measured>| {
+        runs.sort_by(|one, other| one.rate.total_cmp(&other.rate));
+        runs.swap_remove(ROUNDS / 2)
+    };
+    Ok(loads.into_iter().map(median).collect())
 }
 
 /// Makes [`CLIENTS`] clients.

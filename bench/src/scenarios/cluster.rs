@@ -18,8 +18,6 @@ use crate::{Settings, relay};
 
 /// The request of a 1 KiB send with its signature base, key and signature.
 const ROW_BYTES: usize = 1450;
-/// The three loads take turns, so that a slow spell of the machine does not fall on one alone.
-const ROUNDS: usize = 3;
 const BANS: usize = 100;
 
 pub async fn rates(settings: &Settings) -> Result<()> {
@@ -30,19 +28,20 @@ pub async fn rates(settings: &Settings) -> Result<()> {
     table::heading("PostgreSQL", &columns);
 
     database.sql("CREATE TABLE plain (id bigserial PRIMARY KEY, body bytea)");
-    let [mut literal, mut prepared, mut sends] = [const { Vec::new() }; 3];
-    for _ in 0..ROUNDS {
-        literal.push(plain_inserts(settings, &database, &node, false).await?);
-        prepared.push(plain_inserts(settings, &database, &node, true).await?);
+    let loads = load::in_turns(async || {
+        let literal = plain_inserts(settings, &database, &node, false).await?;
+        let prepared = plain_inserts(settings, &database, &node, true).await?;
         database.sql("CHECKPOINT");
-        sends.push(fleet.chatter(&node, settings.extent()).await?);
-    }
-    let [literal, prepared, sends] = [literal, prepared, sends].map(median_by_rate);
-    for (work, measured) in [
-        ("single-row inserts, each a statement with its value", &literal),
-        ("single-row inserts, prepared once", &prepared),
-        ("signed sends", &sends),
-    ] {
+        Ok(vec![fleet.chatter(&node, settings.extent()).await?, literal, prepared])
+    })
+    .await?;
+    let works = [
+        "signed sends",
+        "single-row inserts, each a statement with its value",
+        "single-row inserts, prepared once",
+    ];
+    let sends = &loads[0];
+    for (work, measured) in works.into_iter().zip(&loads) {
         let [p50, p99] = [50, 99].map(|percent| millis(measured.times.percentile(percent)));
         let ratio = format!("{:.2}", sends.rate / measured.rate);
         let rate = format!("{:.0}", measured.rate);
@@ -54,11 +53,6 @@ pub async fn rates(settings: &Settings) -> Result<()> {
     );
     println!("\nA message takes {size} bytes of tables and indexes.");
     Ok(())
-}
-
-fn median_by_rate(mut rounds: Vec<Measured>) -> Measured {
-    rounds.sort_by(|one, other| one.rate.total_cmp(&other.rate));
-    rounds.swap_remove(rounds.len() / 2)
 }
 
 pub async fn news(settings: &Settings) -> Result<()> {

@@ -9,59 +9,57 @@ use hailwire_protocol::{SigningKey, VerifyingKey};
 
 use crate::fleet::Fleet;
 use crate::http::{self, Http, bearing};
-use crate::load::{self, Measured, PAYLOAD_BYTES, RECIPIENTS};
+use crate::load::{self, Measured, PAYLOAD_BYTES, RECIPIENTS, Times};
 use crate::peers::{nats, nchan, ntfy, valkey};
 use crate::server::Server;
 use crate::table::{self, micros, millis};
 use crate::{Settings, relay};
 
+/// Each load's name, whether it syncs, and what it does with signatures, in the order of a round.
+const LOADS: [[&str; 3]; 8] = [
+    ["Hailwire, signed sends", "yes", "checks"],
+    ["Hailwire, relay-held sends", "yes", "makes"],
+    ["Hailwire, room payloads sent, received and acknowledged", "yes, twice", "no"],
+    ["NATS JetStream, `sync_interval: always`", "yes", "no"],
+    ["ntfy, `synchronous=FULL`", "yes", "no"],
+    ["Valkey `XADD`, `appendfsync always`", "yes", "no"],
+    ["NATS JetStream, default", "no", "no"],
+    ["nchan, published and fetched", "no: memory only", "no"],
+];
+const SIGNED: usize = 0;
+const SYNCED_NATS: usize = 3;
+
 pub async fn run(settings: &Settings) -> Result<()> {
-    let extent = settings.extent();
-    let mut synced_nats = None;
-    if let Some(peers) = &settings.peers {
-        synced_nats = Some(nats::measure(peers, true, extent).await?);
-    }
+    let (extent, mut checks) = (settings.extent(), Vec::new());
+    let loads = load::in_turns(async || {
+        checks.push(signature_check());
+        let mut round = vec![sends(settings, Custody::Agent).await?];
+        checks.push(signature_check());
+        round.extend([sends(settings, Custody::Relay).await?, rooms(settings).await?]);
+        if let Some(peers) = &settings.peers {
+            round.extend([
+                nats::measure(peers, true, extent).await?,
+                ntfy::measure(peers, extent).await?,
+                valkey::measure(peers, extent).await?,
+                nats::measure(peers, false, extent).await?,
+                nchan::measure(peers, extent).await?,
+            ]);
+        }
+        Ok(round)
+    })
+    .await?;
+
     let columns =
         ["server", "synced", "signatures", "a second", "× NATS", "p50 ms", "p99 ms", "CPU µs"];
     table::heading("Rates", &columns);
-    let show = |[server, synced, signatures]: [&str; 3], measured: &Measured| {
-        let ratio = synced_nats.as_ref().map(|nats| format!("{:.1}", measured.rate / nats.rate));
+    for ([server, synced, signatures], measured) in LOADS.into_iter().zip(&loads) {
+        let ratio = loads.get(SYNCED_NATS).map(|nats| format!("{:.1}", measured.rate / nats.rate));
+        let (rate, ratio) = (format!("{:.0}", measured.rate), ratio.unwrap_or_default());
         let [p50, p99] = [50, 99].map(|percent| millis(measured.times.percentile(percent)));
-        let rate = format!("{:.0}", measured.rate);
-        table::row(&[
-            server,
-            synced,
-            signatures,
-            &rate,
-            &ratio.unwrap_or_default(),
-            &p50,
-            &p99,
-            &micros(measured.cpu),
-        ]);
-    };
-
-    let (check_before, signed) = (signature_check(), sends(settings, Custody::Agent).await?);
-    let check = (check_before + signature_check()) / 2;
-    show(["Hailwire, signed sends", "yes", "checks"], &signed);
-    show(["Hailwire, relay-held sends", "yes", "makes"], &sends(settings, Custody::Relay).await?);
-    show(
-        ["Hailwire, room payloads sent, received and acknowledged", "yes, twice", "no"],
-        &rooms(settings).await?,
-    );
-    if let Some((peers, synced_nats)) = settings.peers.as_deref().zip(synced_nats.as_ref()) {
-        show(["NATS JetStream, `sync_interval: always`", "yes", "no"], synced_nats);
-        show(["ntfy, `synchronous=FULL`", "yes", "no"], &ntfy::measure(peers, extent).await?);
-        show(
-            ["Valkey `XADD`, `appendfsync always`", "yes", "no"],
-            &valkey::measure(peers, extent).await?,
-        );
-        show(["NATS JetStream, default", "no", "no"], &nats::measure(peers, false, extent).await?);
-        show(
-            ["nchan, published and fetched", "no: memory only", "no"],
-            &nchan::measure(peers, extent).await?,
-        );
+        table::row(&[server, synced, signatures, &rate, &ratio, &p50, &p99, &micros(measured.cpu)]);
     }
-    let checks = signed.cpu.div_duration_f64(check);
+    let check = Times::from_iter(checks).percentile(50);
+    let checks = loads[SIGNED].cpu.div_duration_f64(check);
     println!(
         "\nOne Ed25519 verification by aws-lc takes {} µs, so a signed send costs {checks:.2} of them.",
         micros(check)

@@ -50,6 +50,8 @@ pub async fn run(world: &World) -> Result<()> {
     })
     .await?;
 
+    // Another caller, whose outbox holds only its tasks on either store.
+    let caller = world.crowd.anyone();
     let message = || json!({"message": {"messageId": load::text(16), "role": "ROLE_USER", "parts": [{"text": load::text(1024)}]}});
     time_rpc(
         world,
